@@ -1,0 +1,5 @@
+/* The subcommands. Each gets its own name as argv[0] and returns the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#endif

@@ -1,0 +1,84 @@
+#include "common/fail.h"
+
+#include "common/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How much of a long source line is shown on each side of the mistake. */
+enum {
+	CONTEXT = 60
+};
+
+static void print_place(const struct tally_error *error)
+{
+	const char *source = error->source;
+	size_t offset = strnlen(source, error->offset), start = offset;
+	while (start && source[start - 1] != '\n' && offset - start < CONTEXT)
+		start--;
+	size_t rest = strcspn(source + offset, "\r\n");
+	size_t marked = error->length < rest ? error->length : rest;
+	if (marked > CONTEXT)
+		marked = CONTEXT;
+	size_t shown = rest < marked + CONTEXT ? rest : marked + CONTEXT;
+
+	fputs("    ", stderr);
+	size_t before = put_text_n(stderr, source + start, offset - start);
+	size_t width = put_text_n(stderr, source + offset, marked);
+	put_text_n(stderr, source + offset + marked, shown - marked);
+	fprintf(stderr, "\n    %*s%s^", (int)before, "", style(stderr, STYLE_BAD));
+	for (size_t i = 1; i < width; i++)
+		fputc('~', stderr);
+	fprintf(stderr, "%s\n", style(stderr, STYLE_PLAIN));
+}
+
+void print_error(const struct tally_error *error)
+{
+	fprintf(stderr, "%stally:%s ", style(stderr, STYLE_BAD), style(stderr, STYLE_PLAIN));
+	put_wrapped(stderr, error->message, strlen("tally: "));
+	if (error->source)
+		print_place(error);
+	if (error->fix) {
+		fprintf(stderr, "  %sfix:%s ", style(stderr, STYLE_STRONG),
+			style(stderr, STYLE_PLAIN));
+		put_wrapped(stderr, error->fix, strlen("  fix: "));
+	}
+}
+
+void check(struct tally_error *error)
+{
+	if (!error)
+		return;
+	int status = EXIT_OWN_FAILURE;
+	if (error->code == TALLY_ERROR_CANNOT_RUN)
+		status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	print_error(error);
+	tally_error_free(error);
+	exit(status);
+}
+
+void fail_with_fix(const char *fix, const char *format, ...)
+{
+	char message[1024];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	print_error(&(struct tally_error){.message = message, .fix = fix});
+	exit(EXIT_OWN_FAILURE);
+}
+
+void *allocated(void *memory)
+{
+	if (!memory)
+		fail("out of memory");
+	return memory;
+}
+
+void flush_or_fail(FILE *out, const char *name)
+{
+	if (fflush(out) != 0 || ferror(out))
+		fail("cannot write to %s: %s", name, strerror(errno));
+}

@@ -1,0 +1,86 @@
+#include "common/table.h"
+
+#include "common/fail.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct table_cell {
+	char *text;
+	size_t width;
+	enum style style;
+};
+
+static void append(struct table *table, struct table_cell cell)
+{
+	if (table->cell_count == table->capacity) {
+		table->capacity = table->capacity * 2 + 64;
+		table->cells = allocated(reallocarray(table->cells, table->capacity, sizeof(cell)));
+	}
+	size_t *width = &table->widths[table->cell_count % strlen(table->alignment)];
+	if (*width < cell.width)
+		*width = cell.width;
+	table->cells[table->cell_count++] = cell;
+}
+
+void table_add(struct table *table, enum style which, const char *format, ...)
+{
+	char *text;
+	va_list args;
+	va_start(args, format);
+	text = allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
+	va_end(args);
+	append(table, (struct table_cell){text, put_text(NULL, text), which});
+}
+
+void table_skip(struct table *table)
+{
+	append(table, (struct table_cell){0});
+}
+
+void table_end_row(struct table *table)
+{
+	while (table->cell_count % strlen(table->alignment))
+		table_skip(table);
+}
+
+static void print_row(const struct table *table, const struct table_cell *row, FILE *out)
+{
+	size_t owed = 0; /* spaces are printed only before text, so that no line ends in them */
+	bool first = true;
+	for (size_t column = 0; table->alignment[column]; column++) {
+		if (!table->widths[column])
+			continue;
+		const struct table_cell *cell = &row[column];
+		char alignment = table->alignment[column];
+		bool right = alignment == 'r' || alignment == 'R';
+		size_t padding = table->widths[column] - cell->width;
+		if (!first)
+			owed += alignment == 'L' || alignment == 'R' ? 1 : 2;
+		first = false;
+		owed += right ? padding : 0;
+		if (cell->width) {
+			bool styled = cell->style != STYLE_PLAIN;
+			fprintf(out, "%*s%s", (int)owed, "", styled ? style(out, cell->style) : "");
+			put_text(out, cell->text);
+			fputs(styled ? style(out, STYLE_PLAIN) : "", out);
+			owed = 0;
+		}
+		owed += right ? 0 : padding;
+	}
+	fputc('\n', out);
+}
+
+void table_flush(struct table *table, FILE *out)
+{
+	table_end_row(table);
+	for (size_t i = 0; i < table->cell_count; i += strlen(table->alignment))
+		print_row(table, &table->cells[i], out);
+	for (size_t i = 0; i < table->cell_count; i++)
+		free(table->cells[i].text);
+	free(table->cells);
+	table->cells = NULL;
+	table->cell_count = table->capacity = 0;
+}

@@ -1,0 +1,36 @@
+/* Text for terminals. Control characters and bad UTF-8 from anywhere are shown as \xNN. */
+#ifndef CLI_TEXT_H
+#define CLI_TEXT_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_STRONG,
+	STYLE_FAINT,
+	STYLE_GOOD,
+	STYLE_CAUTION,
+	STYLE_BAD
+};
+
+/* The escape sequence for a style; "" unless `out` is a terminal and NO_COLOR is unset. */
+const char *style(FILE *out, enum style which);
+
+/* The columns of the terminal, or 0 if `out` is none. */
+size_t terminal_width(FILE *out);
+
+/* These return the columns taken. A NULL `out` only measures. */
+size_t put_text(FILE *out, const char *text);
+size_t put_text_n(FILE *out, const char *text, size_t length);
+
+/* Prints lines that start at column `indent`, broken to fit a terminal, and a final newline. */
+void put_wrapped(FILE *out, const char *text, size_t indent);
+
+/* Prints "note: TEXT". */
+void put_note(FILE *out, const char *text);
+
+/* The bytes of the UTF-8 character at `text`, or 0 if it is malformed. */
+size_t utf8_decode(const char *text, size_t available, uint32_t *character);
+
+#endif

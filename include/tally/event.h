@@ -1,0 +1,91 @@
+/* Events: specs such as "{cycles,instructions}:u", resolved for each core type of a machine. */
+#ifndef TALLY_EVENT_H
+#define TALLY_EVENT_H
+
+#include <tally/machine.h>
+
+TALLY_BEGIN
+
+/* The event names of one machine. Each source of names is loaded when a name first needs it. */
+struct tally_catalog;
+
+struct tally_catalog_options {
+	size_t size;
+	const char *vendor_tables; /* a folder of vendors' JSON; by default, the imported tables */
+};
+
+/* A NULL machine is this machine. */
+TALLY_API struct tally_error *tally_catalog_open(struct tally_machine *machine,
+						 const struct tally_catalog_options *options,
+						 struct tally_catalog **catalog);
+TALLY_API void tally_catalog_free(struct tally_catalog *catalog);
+
+enum tally_mode {
+	TALLY_MODE_USER = 1,
+	TALLY_MODE_KERNEL = 2,
+	TALLY_MODE_HYPERVISOR = 4,
+	TALLY_MODE_ALL = 7,
+};
+
+/* What the kernel is told, to count an event on one PMU. */
+struct tally_encoding {
+	const char *pmu;
+	struct tally_cpuset cpus; /* where it counts; for an uncore PMU, where it is opened */
+	uint32_t type;
+	uint32_t breakpoint_type;
+	uint64_t config, config1, config2; /* a breakpoint has its address and length in 1 and 2 */
+};
+
+struct tally_event {
+	const char *spec; /* as typed, with its group's modifiers; for a wildcard, the match */
+	const char *unit; /* of count * scale; "" for a plain count */
+	double scale;
+	unsigned modes;   /* the tally_mode bits asked for, or 0 for all that are permitted */
+	unsigned precise; /* 0 to 3 */
+	unsigned set;     /* see tally_event_options */
+	bool pinned;
+	size_t leader;         /* first event within the same braces, or the event's own index */
+	size_t encoding_count; /* 0 for an optional event that the machine lacks */
+};
+
+/* A list of events. An event's index is its handle, here and in a meter, and never changes. */
+struct tally_events;
+
+enum tally_event_flag {
+	/* Where the machine lacks an event, it reads as unsupported in place of an error. */
+	TALLY_EVENT_OPTIONAL = 1,
+	/*
+	 * The events are operands of one formula: they share a group if they fit in one, and each
+	 * may share a counter with an equal event.
+	 */
+	TALLY_EVENT_OPERANDS = 2,
+};
+
+struct tally_event_options {
+	size_t size;
+	unsigned flags; /* tally_event_flag bits */
+	unsigned set;   /* sets 1 and up take turns; events of set 0 count all the time */
+};
+
+/* A NULL catalogue is that of this machine. */
+TALLY_API struct tally_error *tally_events_new(struct tally_catalog *catalog,
+					       struct tally_events **events);
+TALLY_API void tally_events_free(struct tally_events *events);
+
+/* Appends the events of a comma-separated list of specs: all of them, or on error none. */
+TALLY_API struct tally_error *tally_events_add(struct tally_events *events, const char *specs,
+					       const struct tally_event_options *options);
+
+TALLY_API size_t tally_events_count(const struct tally_events *events);
+
+/* These return NULL past the end. What they return lasts as long as the list. */
+TALLY_API const struct tally_event *tally_events_get(const struct tally_events *events,
+						     size_t event);
+TALLY_API const struct tally_encoding *tally_events_encoding(const struct tally_events *events,
+							     size_t event, size_t index);
+/* Things a user should be told about how the names were resolved. */
+TALLY_API const char *tally_events_note(const struct tally_events *events, size_t index);
+
+TALLY_END
+
+#endif

@@ -1,0 +1,38 @@
+/* A plan: which events share a group on each core type. It can be made for any snapshot. */
+#ifndef TALLY_PLAN_H
+#define TALLY_PLAN_H
+
+#include <tally/event.h>
+
+TALLY_BEGIN
+
+struct tally_plan;
+
+struct tally_plan_options {
+	size_t size;
+	bool no_multiplexing; /* fail with TALLY_ERROR_NO_ROOM if groups would take turns */
+};
+
+/* Events that are on hardware together or not at all. */
+struct tally_group {
+	const char *pmu;
+	struct tally_cpuset cpus;
+	unsigned set;
+	bool pinned;
+	bool multiplexed; /* expected to take turns with other groups of its set */
+	size_t event_count;
+	const size_t *events; /* indexes into the list; the leader is first */
+};
+
+TALLY_API struct tally_error *tally_plan_new(struct tally_events *events,
+					     const struct tally_plan_options *options,
+					     struct tally_plan **plan);
+TALLY_API void tally_plan_free(struct tally_plan *plan);
+
+/* These return NULL past the end. What they return lasts as long as the plan. */
+TALLY_API const struct tally_group *tally_plan_group(const struct tally_plan *plan, size_t index);
+TALLY_API const char *tally_plan_note(const struct tally_plan *plan, size_t index);
+
+TALLY_END
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Tally: CPU performance counters whose readings say how far they can be trusted.
+ *
+ * Conventions of every header:
+ *  - A call that can fail returns an error, or NULL on success. Results come last.
+ *  - Each tally_X_free() accepts NULL. Objects keep alive what they were made from, so they may
+ *    be freed in any order.
+ *  - An options struct starts with its own size. Zeroed fields, or NULL, select the defaults.
+ *  - A const pointer that the library returns is borrowed. Its struct may gain fields at the end.
+ *  - Separate objects work on separate threads. The library never prints or exits.
+ */
+#ifndef TALLY_TALLY_H
+#define TALLY_TALLY_H
+
+#include <tally/cpuset.h>
+#include <tally/error.h>
+#include <tally/event.h>
+#include <tally/machine.h>
+#include <tally/plan.h>
+#include <tally/reading.h>
+
+TALLY_BEGIN
+
+/* The library's version, such as "0.1.0". */
+TALLY_API const char *tally_version(void);
+
+TALLY_END
+
+#endif

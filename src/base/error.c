@@ -1,0 +1,140 @@
+#include "base/error.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	MAX_OPTIONS_SIZE = 4096
+};
+
+struct owned_error {
+	struct tally_error public;
+	char *message, *fix, *source;
+};
+
+static struct tally_error no_memory = {
+	.code = TALLY_ERROR_NO_MEMORY, .errnum = ENOMEM, .message = "out of memory"};
+
+struct tally_error *tl_no_memory(void)
+{
+	return &no_memory;
+}
+
+static __attribute__((format(printf, 1, 0))) char *format_text(const char *format, va_list args)
+{
+	char *text;
+	return vasprintf(&text, format, args) < 0 ? NULL : text;
+}
+
+struct tally_error *tl_error(enum tally_error_code code, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *message = format_text(format, args);
+	va_end(args);
+	struct owned_error *error = message ? calloc(1, sizeof(*error)) : NULL;
+	if (!error) {
+		free(message);
+		return &no_memory;
+	}
+	error->public.code = code;
+	error->public.message = error->message = message;
+	return &error->public;
+}
+
+static enum tally_error_code code_of_errno(int errnum)
+{
+	switch (errnum) {
+	case ENOMEM:
+		return TALLY_ERROR_NO_MEMORY;
+	case EACCES:
+	case EPERM:
+		return TALLY_ERROR_PERMISSION;
+	case EMFILE:
+	case ENFILE:
+	case EFBIG:
+		return TALLY_ERROR_LIMIT;
+	default:
+		return TALLY_ERROR_SYSTEM;
+	}
+}
+
+struct tally_error *tl_system_error(int errnum, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	TL_AUTO_FREE char *what = format_text(format, args);
+	va_end(args);
+	if (!what)
+		return &no_memory;
+	return tl_with_errno(tl_error(code_of_errno(errnum), "%s: %s", what, strerror(errnum)),
+			     errnum);
+}
+
+struct tally_error *tl_with_fix(struct tally_error *error, const char *format, ...)
+{
+	if (error == &no_memory)
+		return error;
+	struct owned_error *owned = (struct owned_error *)error;
+	va_list args;
+	va_start(args, format);
+	char *fix = format_text(format, args);
+	va_end(args);
+	free(owned->fix);
+	error->fix = owned->fix = fix;
+	return error;
+}
+
+struct tally_error *tl_with_place(struct tally_error *error, const char *source, size_t offset,
+				  size_t length)
+{
+	if (error == &no_memory)
+		return error;
+	struct owned_error *owned = (struct owned_error *)error;
+	char *copy = strdup(source);
+	free(owned->source);
+	error->source = owned->source = copy;
+	error->offset = offset;
+	error->length = length;
+	return error;
+}
+
+struct tally_error *tl_with_errno(struct tally_error *error, int errnum)
+{
+	if (error != &no_memory)
+		error->errnum = errnum;
+	return error;
+}
+
+void tally_error_free(struct tally_error *error)
+{
+	if (!error || error == &no_memory)
+		return;
+	struct owned_error *owned = (struct owned_error *)error;
+	free(owned->message);
+	free(owned->fix);
+	free(owned->source);
+	free(owned);
+}
+
+struct tally_error *tl_copy_options(void *ours, size_t our_size, const void *theirs)
+{
+	memset(ours, 0, our_size);
+	if (!theirs)
+		return NULL;
+	size_t their_size = *(const size_t *)theirs;
+	if (their_size < sizeof(size_t) || their_size > MAX_OPTIONS_SIZE)
+		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+					    "an options struct gives its size as %zu", their_size),
+				   "set its first field to sizeof the struct");
+	for (size_t i = our_size; i < their_size; i++)
+		if (((const char *)theirs)[i])
+			return tl_error(TALLY_ERROR_UNSUPPORTED,
+					"an option is set that libtally " TL_VERSION " lacks");
+	memcpy(ours, theirs, TL_MIN(our_size, their_size));
+	return NULL;
+}

@@ -1,0 +1,37 @@
+/* Making errors. Messages start in lower case and end without a full stop. */
+#ifndef TL_BASE_ERROR_H
+#define TL_BASE_ERROR_H
+
+#include <tally/error.h>
+
+#define TL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define TL_NEVER_NULL __attribute__((returns_nonnull))
+
+#define TL_TRY(call)                                 \
+	do {                                         \
+		struct tally_error *failed = (call); \
+		if (failed)                          \
+			return failed;               \
+	} while (0)
+
+TL_NEVER_NULL struct tally_error *tl_no_memory(void);
+TL_NEVER_NULL TL_PRINTF(2) struct tally_error *tl_error(enum tally_error_code code,
+							const char *format, ...);
+/* Appends ": " and the text of errnum, and picks the code from it. */
+TL_NEVER_NULL TL_PRINTF(2) struct tally_error *tl_system_error(int errnum, const char *format, ...);
+
+/* These add to an error and return it. */
+TL_NEVER_NULL TL_PRINTF(2) struct tally_error *tl_with_fix(struct tally_error *error,
+							   const char *format, ...);
+TL_NEVER_NULL struct tally_error *tl_with_place(struct tally_error *error, const char *source,
+						size_t offset, size_t length);
+TL_NEVER_NULL struct tally_error *tl_with_errno(struct tally_error *error, int errnum);
+
+/*
+ * Copies a caller's size-prefixed options, which may be NULL, older or newer than ours.
+ * Fields that the caller lacks become zero; fields that we lack must be zero.
+ */
+#define TL_COPY_OPTIONS(ours, theirs) tl_copy_options((ours), sizeof(*(ours)), (theirs))
+struct tally_error *tl_copy_options(void *ours, size_t our_size, const void *theirs);
+
+#endif

@@ -1,0 +1,99 @@
+#include "base/file.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Non-blocking, so that a FIFO in a snapshot cannot hang us. */
+enum {
+	READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK
+};
+
+/* Reads until the end of the file or of the buffer. */
+static int fill(int fd, char *buffer, size_t size, size_t *used)
+{
+	while (*used < size) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer + *used, size - *used));
+		if (got <= 0)
+			return got ? errno : 0;
+		*used += (size_t)got;
+	}
+	return 0;
+}
+
+static __attribute__((format(printf, 4, 0))) int read_text(int dir, char *text, size_t size,
+							   const char *path_format, va_list args)
+{
+	char path[PATH_MAX];
+	text[0] = '\0';
+	if ((size_t)vsnprintf(path, sizeof(path), path_format, args) >= sizeof(path))
+		return ENAMETOOLONG;
+	TL_AUTO_CLOSE int fd = openat(dir, path, READ_FLAGS);
+	if (fd < 0)
+		return errno;
+	size_t used = 0;
+	int errnum = fill(fd, text, size, &used);
+	if (errnum || used == size) {
+		text[0] = '\0';
+		return errnum ? errnum : EFBIG;
+	}
+	while (used && strchr(" \t\r\n", text[used - 1]))
+		used--;
+	text[used] = '\0';
+	return 0;
+}
+
+int tl_read_text(int dir, char *text, size_t size, const char *path_format, ...)
+{
+	va_list args;
+	va_start(args, path_format);
+	int errnum = read_text(dir, text, size, path_format, args);
+	va_end(args);
+	return errnum;
+}
+
+int tl_read_number(int dir, long long *number, const char *path_format, ...)
+{
+	char text[64];
+	va_list args;
+	va_start(args, path_format);
+	int errnum = read_text(dir, text, sizeof(text), path_format, args);
+	va_end(args);
+	if (errnum)
+		return errnum;
+	char *end;
+	errno = 0;
+	long long value = strtoll(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (errno || end == text || *end)
+		return EINVAL;
+	*number = value;
+	return 0;
+}
+
+int tl_read_file(int dir, const char *path, size_t limit, char **text, size_t *length)
+{
+	TL_AUTO_CLOSE int fd = openat(dir, path, READ_FLAGS);
+	if (fd < 0)
+		return errno;
+	TL_AUTO_FREE char *buffer = NULL;
+	size_t used = 0;
+	for (size_t size = 16384;; size = TL_MIN(size * 2, limit + 1)) {
+		char *grown = realloc(buffer, size);
+		if (!grown)
+			return ENOMEM;
+		buffer = grown;
+		int errnum = fill(fd, buffer, size, &used);
+		if (errnum || used > limit)
+			return errnum ? errnum : EFBIG;
+		if (used < size)
+			break;
+	}
+	buffer[used] = '\0';
+	*length = used;
+	*text = TL_TAKE(buffer);
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* Reading files, most of them the one-line files of /proc and /sys. */
+#ifndef TL_BASE_FILE_H
+#define TL_BASE_FILE_H
+
+#include "base/error.h"
+
+#include <fcntl.h>
+
+/* Paths are relative to the descriptor `dir`, or AT_FDCWD. All return 0 or an errno. */
+
+/* Reads a small file without its trailing white space. EFBIG if it does not fit. */
+TL_PRINTF(4) int tl_read_text(int dir, char *text, size_t size, const char *path_format, ...);
+
+/* Reads a file that holds one decimal or 0x number. EINVAL if it holds something else. */
+TL_PRINTF(3) int tl_read_number(int dir, long long *number, const char *path_format, ...);
+
+/* Reads a whole file into malloc'ed, NUL-terminated memory. EFBIG past `limit` bytes. */
+int tl_read_file(int dir, const char *path, size_t limit, char **text, size_t *length);
+
+#endif

@@ -1,0 +1,20 @@
+/* Comparing names as people type them: without regard to case or to . : _ and -. */
+#ifndef TL_BASE_NAME_H
+#define TL_BASE_NAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Orders names like strcmp, with the four separators as one character and no letter case. */
+int tl_name_compare(const char *a, const char *b);
+
+/* Finds the candidate closest to a mistyped name. Start with {.typed = name}. */
+struct tl_nearest {
+	const char *typed;
+	char best[128]; /* "" while no candidate is close enough to suggest */
+	size_t distance;
+};
+
+void tl_nearest_offer(struct tl_nearest *nearest, const char *candidate);
+
+#endif

@@ -1,0 +1,45 @@
+/* Small things that every folder needs: scope cleanup and growing arrays. */
+#ifndef TL_BASE_UTIL_H
+#define TL_BASE_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define TL_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define TL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define TL_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#define TL_CLEANUP(function) __attribute__((cleanup(function)))
+#define TL_AUTO_FREE TL_CLEANUP(tl_free_at)
+#define TL_AUTO_CLOSE TL_CLEANUP(tl_close_at)
+
+/* Hands a pointer onward, so that its cleanup does nothing. */
+#define TL_TAKE(pointer)                               \
+	__extension__({                                \
+		__typeof__(pointer) taken = (pointer); \
+		(pointer) = NULL;                      \
+		taken;                                 \
+	})
+
+static inline void tl_free_at(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static inline void tl_close_at(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+/*
+ * Appends a zeroed element to a malloc'ed array and gives its address, or NULL without memory.
+ * The array must have grown by TL_PUSH alone: its capacity follows from its count.
+ */
+#define TL_PUSH(array, count) ((__typeof__(array))tl_push(&(array), &(count), sizeof(*(array))))
+void *tl_push(void *array, size_t *count, size_t element_size);
+
+#endif

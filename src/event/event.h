@@ -1,0 +1,49 @@
+/* A resolved event, as the planner and the meter see it. */
+#ifndef TL_EVENT_EVENT_H
+#define TL_EVENT_EVENT_H
+
+#include "machine/machine.h"
+
+#include <linux/perf_event.h>
+#include <tally/event.h>
+
+/* Which counters can hold an encoding. All zero: any general counter. */
+struct tl_constraint {
+	uint64_t general;   /* a bit for each general counter that can; 0 for any */
+	uint32_t fixed;     /* a bit for each fixed counter that can */
+	bool fixed_only;    /* no general counter can */
+	bool taken_alone;   /* no other general counter may be in use */
+	bool is_slots;      /* Intel's top-down leader */
+	bool needs_slots;   /* a top-down fraction: takes no counter, but slots must lead it */
+	uint32_t extra_msr; /* the shared register that holds config1, or 0 */
+};
+
+/* An event's encodings on core PMUs never share a CPU. */
+struct tl_encoding {
+	struct tally_encoding public;
+	enum tl_pmu_kind kind;
+	uint32_t pmu_type;            /* the PMU's own type, which a generic event's type is not */
+	struct tally_cpuset pmu_cpus; /* all of the PMU's CPUs; public.cpus may be fewer */
+	uint64_t user_read_config1;   /* bits of config1 that ask for user-space reads */
+	struct tl_constraint constraint;
+};
+
+struct tl_event {
+	struct tally_event public;
+	struct tl_encoding *encodings;
+	unsigned flags;   /* tally_event_flag bits */
+	size_t batch;     /* first event of the tally_events_add() call that added it */
+	bool braced;      /* within braces, even alone */
+	bool cpus_chosen; /* written with @cpus: counts only there, wherever the target runs */
+	struct tally_error *lack; /* why it has no encodings, or NULL */
+};
+
+/* Takes another reference, which tally_events_free() drops. */
+struct tally_events *tl_events_keep(struct tally_events *events);
+const struct tl_event *tl_events_get(const struct tally_events *events, size_t event);
+struct tally_machine *tl_events_machine(const struct tally_events *events);
+
+/* An attribute that selects the encoding in the given tally_mode bits, and says nothing else. */
+struct perf_event_attr tl_encoding_attr(const struct tl_encoding *encoding, unsigned modes);
+
+#endif
