@@ -16,6 +16,7 @@
 #include <tally/error.h>
 #include <tally/event.h>
 #include <tally/machine.h>
+#include <tally/metric.h>
 #include <tally/plan.h>
 #include <tally/reading.h>
 

@@ -1,0 +1,31 @@
+/* Showing metrics: as JSON, as a block of text, and as ratios beside counts. */
+#ifndef CLI_STAT_METRICS_H
+#define CLI_STAT_METRICS_H
+
+#include "common/json.h"
+
+#include <tally/metric.h>
+
+/* Metrics and what they are evaluated on. */
+struct metric_view {
+	const struct tally_metrics *metrics;
+	const struct tally_reading *readings; /* one for each event */
+	uint64_t elapsed_ns;
+};
+
+/* Writes the "metrics" array: requested metrics and implied ratios alike. */
+void metrics_put_json(struct json *json, const struct metric_view *view);
+
+/* Prints the requested metrics and the top-down tree, after a blank line; nothing if none. */
+void metrics_print(FILE *out, const struct metric_view *view);
+
+struct ratio {
+	double value;    /* in `unit`, which has the prefix that suits it */
+	char number[32]; /* such as "1.52"; an estimate starts with "~" */
+	char unit[48];   /* such as "instructions per cycle" or "k/s" */
+};
+
+/* The ratio to show beside an event's count. False if it has none, or that has no value. */
+bool metrics_ratio(const struct metric_view *view, size_t event, struct ratio *ratio);
+
+#endif
