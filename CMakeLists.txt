@@ -29,6 +29,7 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+include(cmake/install.cmake)
 if(TALLY_TESTS)
   enable_testing()
   add_subdirectory(tests)

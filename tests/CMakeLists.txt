@@ -1,17 +1,47 @@
-# Each tests/AREA/test_NAME.c is one cmocka program, called AREA-NAME.
+# docs/testing.md says which folder a test belongs in.
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC tally_static cmocka jansson m Threads::Threads)
+target_compile_definitions(test_support PRIVATE
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
 
-file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
-foreach(source ${programs})
+# Everything that a test may start.
+add_custom_target(test_programs)
+add_dependencies(test_programs tally)
+
+function(add_programs pattern prefix library)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(program-${prefix}${name} ${source})
+    target_link_libraries(program-${prefix}${name} PRIVATE ${library} Threads::Threads)
+    set_target_properties(program-${prefix}${name} PROPERTIES OUTPUT_NAME ${prefix}${name})
+    add_dependencies(test_programs program-${prefix}${name})
+  endforeach()
+endfunction()
+add_programs(programs/*.c "" test_support)
+add_programs(${PROJECT_SOURCE_DIR}/examples/*.c example- tally_shared)
+
+# Its objects come first on the link line, so the library's src/kernel/perf.c is left out.
+file(GLOB fake CONFIGURE_DEPENDS fake/*.c)
+if(fake)
+  add_library(fake_kernel OBJECT ${fake})
+  target_link_libraries(fake_kernel PRIVATE test_support)
+endif()
+
+# Each AREA/test_NAME.c is one cmocka program, called AREA-NAME.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${tests})
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1-\\2" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
-  add_dependencies(${name} tally)
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if(name MATCHES "^faked-")
+    target_link_libraries(${name} PRIVATE fake_kernel)
+  endif()
+  add_dependencies(${name} test_programs)
+  if(NOT name MATCHES "^(biglittle|hotplug)-")
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  endif()
 endforeach()
-target_compile_definitions(test_support PRIVATE
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")

@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# Finds what is missing. Installs it where there is apt, and names it elsewhere.
+
+# Each row: Debian's package, the usual name elsewhere, and the command or <header> that
+# shows it to be there.
+declare -A package_sets=(
+	[build]='gcc gcc cc
+		libc6-dev glibc-devel <stdio.h>
+		cmake cmake cmake
+		ninja-build ninja ninja
+		libjansson-dev jansson-devel <jansson.h>
+		libpfm4-dev libpfm-devel <perfmon/pfmlib.h>'
+	[test]='libcmocka-dev libcmocka-devel <cmocka.h>
+		linux-perf perf perf
+		pkgconf pkgconf pkg-config
+		gzip gzip gzip'
+	[guest]='qemu-system-arm qemu-system-aarch64 qemu-system-aarch64
+		gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
+		device-tree-compiler dtc fdtput
+		cpio cpio cpio
+		xz-utils xz xz'
+	[lint]='clang-format clang-tools-extra clang-format
+		clang-tidy clang-tools-extra clang-tidy
+		shellcheck ShellCheck shellcheck
+		g++ gcc-c++ c++'
+	[bench]='libpapi-dev papi-devel <papi.h>
+		linux-perf perf perf'
+)
+
+is_present() {
+	case $1 in
+	'<'*) [ -e "/usr/include/${1//[<>]/}" ] || cc -E -x c - <<<"#include $1" &>/dev/null ;;
+	*) command -v "$1" >/dev/null ;;
+	esac
+}
+
+apt_install() {
+	local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -y -o DPkg::Lock::Timeout=300)
+	if ((EUID != 0)); then
+		command -v sudo >/dev/null ||
+			die "packages are missing; as root, run: apt-get install $*"
+		apt=(sudo "${apt[@]}")
+	fi
+	say "installing $*"
+	# A failed update may concern an unrelated source, so the install decides.
+	quietly "${apt[@]}" update || true
+	quietly "${apt[@]}" install --no-install-recommends "$@" ||
+		die "cannot install the packages; as root, run: apt-get install $*"
+}
+
+# need SET...
+need() {
+	local set debian other sign missing=() elsewhere=()
+	for set; do
+		while read -r debian other sign; do
+			is_present "$sign" && continue
+			missing+=("$debian")
+			elsewhere+=("$other")
+		done <<<"${package_sets[$set]}"
+	done
+	((${#missing[@]})) || return 0
+	command -v apt-get >/dev/null ||
+		die "install these packages, or your distribution's equivalents: ${elsewhere[*]}"
+	apt_install "${missing[@]}"
+}
+
+# Fails on any other distribution.
+debian_codename() {
+	grep -qsx ID=debian /etc/os-release && sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
