@@ -6,16 +6,45 @@
 
 TALLY_BEGIN
 
-/* May be shared between threads. */
+/* May be shared between threads. What it returns lasts as long as it does. */
 struct tally_machine;
 
-/* `snapshot` is a folder that holds proc/ and sys/, or NULL for this machine. */
+/*
+ * `snapshot` is a folder that holds proc/ and sys/, or a copy of /proc/cpuinfo, or NULL for this
+ * machine.
+ */
 TALLY_API struct tally_error *tally_machine_open(const char *snapshot,
 						 struct tally_machine **machine);
 TALLY_API void tally_machine_free(struct tally_machine *machine);
 
 /* The CPUs that were online when the machine was opened. */
 TALLY_API const struct tally_cpuset *tally_machine_online(const struct tally_machine *machine);
+
+/* CPUs of one design on one PMU. What is not known, or does not apply, is 0 or NULL. */
+struct tally_core_type {
+	const char *name;            /* "Cortex-A53", "Zen 3", "Gracemont"; never NULL */
+	struct tally_cpuset cpus;    /* online; empty if all of this type are offline */
+	struct tally_cpuset offline; /* offline, and known to be of this type */
+	const char *pmu;             /* several core types may share one */
+	bool pmu_assumed;            /* a snapshot lacks the PMU: it follows from the model */
+	const char *vendor;          /* "Intel", "AMD", "Arm", "Qualcomm" */
+	const char *product;         /* the chip's own name for itself */
+	const char *manual;          /* the URL of the manual that describes its events */
+
+	const char *vendor_id;            /* x86: "GenuineIntel", "AuthenticAMD" */
+	unsigned family, model, stepping; /* x86 */
+	unsigned hybrid_type;             /* Intel hybrids: 0x20 for Atom, 0x40 for Core */
+	unsigned native_model;            /* Intel hybrids: the rest of CPUID leaf 0x1a */
+	uint32_t midr;                    /* Arm: MIDR_EL1 of the first CPU */
+
+	/* Of one CPU. Arm's cycle counter is a fixed counter. */
+	unsigned general_counters, fixed_counters;
+	unsigned counter_bits; /* of a general counter */
+};
+
+/* Core types come in the order of their CPUs. Past the last, *type is NULL. */
+TALLY_API struct tally_error *tally_machine_core_type(struct tally_machine *machine, size_t index,
+						      const struct tally_core_type **type);
 
 TALLY_END
 

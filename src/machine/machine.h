@@ -8,7 +8,20 @@ enum tl_pmu_kind {
 	TL_PMU_SOFTWARE, /* needs no counter, so is never multiplexed: software, tracepoint, msr */
 	TL_PMU_CORE,
 	TL_PMU_UNCORE, /* counts a socket or a device, never a task */
+	TL_PMU_TRACE,  /* samples or traces in hardware, and counts nothing: IBS, SPE, intel_pt */
 };
+
+/* Whose rules a core PMU follows. */
+enum tl_pmu_arch {
+	TL_ARCH_OTHER,
+	TL_ARCH_INTEL,
+	TL_ARCH_AMD,
+	TL_ARCH_ARM_PMUV3,
+};
+
+/* Below the machine's root. */
+#define TL_PMU_FOLDER "sys/bus/event_source/devices"
+#define TL_CPU_FOLDER "sys/devices/system/cpu"
 
 /* Lasts as long as its machine. */
 struct tl_pmu {
@@ -16,6 +29,12 @@ struct tl_pmu {
 	uint32_t type;
 	enum tl_pmu_kind kind;
 	struct tally_cpuset cpus; /* online CPUs that it serves; for uncore, its cpumask */
+	enum tl_pmu_arch arch;
+	/*
+	 * The snapshot has no TL_PMU_FOLDER, so this PMU follows from the CPUs' model. It has no
+	 * format/ or events/, and its type is made up unless it is PERF_TYPE_RAW.
+	 */
+	bool assumed;
 };
 
 /* Takes another reference, which tally_machine_free() drops. */
@@ -25,9 +44,22 @@ bool tl_machine_is_live(const struct tally_machine *machine);
 /* A descriptor of the folder that holds proc/ and sys/, for base/file.h. */
 int tl_machine_root(const struct tally_machine *machine);
 
-/* Every PMU: the core PMUs first, in the order of their CPUs. */
+/*
+ * Every PMU: the core PMUs first, in the order of their CPUs, then the rest by name. A core PMU
+ * whose CPUs are all offline is left out.
+ */
 struct tally_error *tl_machine_pmus(struct tally_machine *machine, const struct tl_pmu **pmus,
 				    size_t *count);
+
+/* The first core type that a core PMU serves, or NULL. Unlike the PMUs, this reads cpuinfo. */
+struct tally_error *tl_machine_core_type_of(struct tally_machine *machine, const struct tl_pmu *pmu,
+					    const struct tally_core_type **type);
+
+/* Whether the NMI watchdog is on. It then holds one counter of each CPU, for cycles. */
+bool tl_machine_watchdog_is_on(const struct tally_machine *machine);
+
+/* Whether some core runs more than one online CPU. */
+bool tl_machine_smt_is_on(const struct tally_machine *machine);
 
 /* The error for an event that needs a core PMU where there is none: why not, and the fix. */
 struct tally_error *tl_machine_no_pmu(struct tally_machine *machine, const char *spec);

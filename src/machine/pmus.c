@@ -1,0 +1,142 @@
+/* Listing the kernel's PMUs and telling their kinds apart. */
+#include "machine/parts.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
+			return true;
+	return false;
+}
+#define STARTS_WITH(name, ...) starts_with_any((name), (const char *const[]){__VA_ARGS__, NULL})
+
+static enum tl_pmu_arch arch_of(const struct tally_machine *machine, const char *name)
+{
+	if (STARTS_WITH(name, "armv8_", "armv9_"))
+		return TL_ARCH_ARM_PMUV3;
+	if (STARTS_WITH(name, "cpu_core", "cpu_atom", "cpu_lowpower"))
+		return TL_ARCH_INTEL;
+	if (strcmp(name, "cpu") != 0)
+		return TL_ARCH_OTHER;
+	/* Only AMD splits the event number; POWER and RISC-V have a wider one. */
+	char format[64];
+	tl_read_text(machine->root, format, sizeof(format), TL_PMU_FOLDER "/cpu/format/event");
+	if (strcmp(format, "config:0-7") == 0)
+		return TL_ARCH_INTEL;
+	return strcmp(format, "config:0-7,32-35") == 0 ? TL_ARCH_AMD : TL_ARCH_OTHER;
+}
+
+/* Leaves pmu->cpus alone if the PMU has no such file. */
+static struct tally_error *read_list(const struct tally_machine *machine, struct tl_pmu *pmu,
+				     const char *file, bool *found)
+{
+	int errnum = tl_read_cpus(machine, &pmu->cpus, TL_PMU_FOLDER "/%s/%s", pmu->name, file);
+	*found = !errnum;
+	if (errnum == EINVAL)
+		return tl_error(TALLY_ERROR_SYNTAX, TL_PMU_FOLDER "/%s/%s holds no CPU list",
+				pmu->name, file);
+	return NULL;
+}
+
+static struct tally_error *classify(const struct tally_machine *machine, struct tl_pmu *pmu)
+{
+	const char *name = pmu->name;
+	pmu->cpus = machine->online;
+	if (STARTS_WITH(name, "software", "tracepoint", "breakpoint", "kprobe", "uprobe"))
+		return NULL;
+	bool has_mask, has_cpus = false;
+	TL_TRY(read_list(machine, pmu, "cpumask", &has_mask));
+	if (!has_mask)
+		TL_TRY(read_list(machine, pmu, "cpus", &has_cpus));
+	tl_cpuset_intersect(&pmu->cpus, &machine->online);
+
+	if (STARTS_WITH(name, "ibs_", "arm_spe", "intel_pt", "intel_bts", "cs_etm", "cpum_sf")) {
+		pmu->kind = TL_PMU_TRACE;
+	} else if (has_mask) {
+		pmu->kind = TL_PMU_UNCORE;
+	} else if (has_cpus || strcmp(name, "cpu") == 0 || strcmp(name, "cpum_cf") == 0 ||
+		   STARTS_WITH(name, "armv7_", "armv8_")) { /* old Arm kernels have no `cpus` */
+		pmu->kind = TL_PMU_CORE;
+		pmu->arch = arch_of(machine, name);
+	}
+	return NULL;
+}
+
+struct tally_error *tl_pmus_add(struct tl_pmus *pmus, const struct tl_pmu *pmu)
+{
+	TL_AUTO_FREE char *name = strdup(pmu->name);
+	struct tl_pmu *added = name ? TL_PUSH(pmus->items, pmus->count) : NULL;
+	if (!added)
+		return tl_no_memory();
+	*added = *pmu;
+	added->name = TL_TAKE(name);
+	return NULL;
+}
+
+static struct tally_error *scan_one(const struct tally_machine *machine, const char *name,
+				    struct tl_pmus *pmus)
+{
+	long long type;
+	int errnum = tl_read_number(machine->root, &type, TL_PMU_FOLDER "/%s/type", name);
+	if (errnum == ENOENT || errnum == ENOTDIR) /* unloaded just now, or a stray file */
+		return NULL;
+	if (errnum == EINVAL || (!errnum && (type < 0 || type > UINT32_MAX)))
+		return tl_error(TALLY_ERROR_SYNTAX, TL_PMU_FOLDER "/%s/type holds no PMU number",
+				name);
+	if (errnum)
+		return tl_system_error(errnum, "cannot read " TL_PMU_FOLDER "/%s/type", name);
+	struct tl_pmu pmu = {.name = name, .type = (uint32_t)type};
+	TL_TRY(classify(machine, &pmu));
+	if (pmu.kind == TL_PMU_CORE && tl_cpuset_is_empty(&pmu.cpus))
+		return NULL;
+	return tl_pmus_add(pmus, &pmu);
+}
+
+static int core_first(const void *left, const void *right)
+{
+	const struct tl_pmu *a = left, *b = right;
+	int a_rank = a->kind == TL_PMU_CORE ? tally_cpuset_next(&a->cpus, -1) : TALLY_MAX_CPUS;
+	int b_rank = b->kind == TL_PMU_CORE ? tally_cpuset_next(&b->cpus, -1) : TALLY_MAX_CPUS;
+	return a_rank != b_rank ? a_rank - b_rank : strverscmp(a->name, b->name);
+}
+
+DIR *tl_open_folder(const struct tally_machine *machine, const char *path)
+{
+	int fd = openat(machine->root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder)
+		tl_close_at(&fd);
+	return folder;
+}
+
+struct tally_error *tl_pmus_scan(const struct tally_machine *machine, struct tl_pmus *pmus)
+{
+	DIR *folder = tl_open_folder(machine, TL_PMU_FOLDER);
+	if (!folder && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+		return NULL;
+	if (!folder)
+		return tl_system_error(errno, "cannot list " TL_PMU_FOLDER);
+	struct tally_error *error = NULL;
+	for (const struct dirent *entry; !error && (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			error = scan_one(machine, entry->d_name, pmus);
+	closedir(folder);
+	if (error)
+		tl_pmus_clear(pmus);
+	if (pmus->count)
+		qsort(pmus->items, pmus->count, sizeof(*pmus->items), core_first);
+	pmus->listed = pmus->count;
+	return error;
+}
+
+void tl_pmus_clear(struct tl_pmus *pmus)
+{
+	for (size_t i = 0; i < pmus->count; i++)
+		free((void *)(uintptr_t)pmus->items[i].name);
+	free(pmus->items);
+	*pmus = (struct tl_pmus){0};
+}
