@@ -15,6 +15,13 @@ die() {
 # Prints the comment at the top of the script.
 usage() { sed -n '2,/^set /s/^# \?//p' "$0"; }
 
+# one_of KIND WORD CHOICE...: refuses any other word.
+one_of() {
+	local choice
+	for choice in "${@:3}"; do [ "$choice" != "$2" ] || return 0; done
+	die "unknown $1 '$2'; the choices are: ${*:3}"
+}
+
 # quietly CMD...: shows a command's output only if it fails.
 quietly() {
 	local output
@@ -24,13 +31,21 @@ quietly() {
 	}
 }
 
+# needed_by FILE...: the shared libraries that ELF files name. Other files are passed over.
+needed_by() {
+	{ readelf -d "$@" 2>/dev/null || true; } | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u
+}
+
 # shellcheck source=scripts/lib/packages.sh
 . "$root/scripts/lib/packages.sh"
 
 # configure FOLDER [OPTION]...: runs CMake, unless it last ran there with the same options.
 configure() {
-	local folder=$1 cache=$1/CMakeCache.txt stamp=$1/.options
+	local folder=$1 cache=$1/CMakeCache.txt stamp=$1/.options launcher=''
 	shift
+	# ccache fails outright without a home for its cache.
+	[ ! -w "${HOME-}" ] || launcher=$(command -v ccache) || true
+	set -- "$@" -DCMAKE_C_COMPILER_LAUNCHER="$launcher"
 	if [ -e "$cache" ] && ! grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$cache"; then
 		rm -rf "$cache" "$folder/CMakeFiles" # the checkout was moved or copied
 	fi
@@ -41,12 +56,13 @@ configure() {
 	quietly cmake -S "$root" -B "$folder" "${generator[@]}" "$@" && echo "$*" >"$stamp"
 }
 
-# build FOLDER TARGET [CMAKE OPTION]...: one build at a time in each folder.
+# build FOLDER 'TARGET...' [CMAKE OPTION]...: one build at a time in each folder.
 build() {
-	local folder=$1 target=$2
+	local folder=$1 targets
+	read -rd '' -a targets <<<"$2" || true
 	shift 2
 	mkdir -p "$folder" && {
 		flock 9 && configure "$folder" "$@" &&
-			quietly cmake --build "$folder" --target "$target" --parallel "$(nproc)"
+			quietly cmake --build "$folder" --target "${targets[@]}" --parallel "$(nproc)"
 	} 9>"$folder/.lock"
 }

@@ -6,7 +6,7 @@
 # per-CPU interrupts, so the split has to be made with GICv3 PPI partitions,
 # which are named by a fourth cell in every interrupt specifier.
 split_pmu() {
-	local dtb=$1 n=$2 node gic cells half cpu cpus part
+	local dtb=$1 n=$2 node gic cells half cpu members part
 	local models=(a53 a72) capacity=(512 1024)
 	gic=/$(fdtget -l "$dtb" / | grep '^intc@')
 	fdtput -r "$dtb" /pmu "/$(fdtget -l "$dtb" / | grep '^pcie@')"
@@ -17,14 +17,14 @@ split_pmu() {
 		fdtput -t x "$dtb" "/$node" interrupts $(printf '%s %s %s 0 ' $cells)
 	done
 	for half in 0 1; do
-		cpus=()
+		members=()
 		for ((cpu = half * n / 2; cpu < (half + 1) * n / 2; cpu++)); do
-			cpus+=("$(fdtget "$dtb" "/cpus/cpu@$cpu" phandle)")
+			members+=("$(fdtget "$dtb" "/cpus/cpu@$cpu" phandle)")
 			fdtput "$dtb" "/cpus/cpu@$cpu" capacity-dmips-mhz "${capacity[half]}"
 		done
 		part=$gic/ppi-partitions/interrupt-partition-$half
 		node=/pmu-${models[half]}
-		fdtput -p "$dtb" "$part" affinity "${cpus[@]}"
+		fdtput -p "$dtb" "$part" affinity "${members[@]}"
 		fdtput "$dtb" "$part" phandle $((0x9000 + half))
 		fdtput -p -t s "$dtb" "$node" compatible "arm,cortex-${models[half]}-pmu"
 		fdtput "$dtb" "$node" interrupts 1 7 4 $((0x9000 + half))

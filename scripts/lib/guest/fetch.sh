@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the paths are for scripts/guest
 # Fetches the guest's kernel and sysroot from Debian's arm64 archive, without touching the host's
 # package state. A part appears in the cache whole or not at all.
 
@@ -15,7 +15,7 @@ sysroot=$cache/sysroot-$(cksum <<<"${sysroot_packages[*]}" | cut -d' ' -f1)
 # private_apt FOLDER [SUFFIX]: an arm64-only apt with its own state and the host's mirror.
 private_apt() {
 	local state=$1 codename mirror suite
-	codename=$(debian_codename) || die "the guest is made of Debian's packages: use a Debian host"
+	codename=$(debian_codename)
 	# shellcheck disable=SC2016 # apt expands it
 	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
 		"Release: $codename" 'Component: main' | sed -n 1p)
@@ -70,7 +70,7 @@ make_kernel() {
 # fetch PART FOLDER
 fetch() {
 	[ ! -d "$2" ] || return 0
-	mkdir -p "$cache"
+	mkdir -p "$cache" || die "cannot make $cache; set PMU_VM_DIR to a folder of yours"
 	(
 		flock 9
 		[ ! -d "$2" ] || exit 0

@@ -6,11 +6,6 @@ library_folders=("$sysroot/lib/aarch64-linux-gnu" "$sysroot/usr/lib/aarch64-linu
 # Loaded at run time, so no program lists them as needed.
 loaded_libraries=(libgcc_s.so.1 libjansson.so.4 libpfm.so.4)
 
-# needed_by FILE...: files of other kinds are passed over.
-needed_by() {
-	{ readelf -d "$@" 2>/dev/null || true; } | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u
-}
-
 # add_libraries IMAGE NAME...: copies shared libraries, and those that they need.
 add_libraries() {
 	local image=$1 name folder needed
