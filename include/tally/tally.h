@@ -12,13 +12,17 @@
 #ifndef TALLY_TALLY_H
 #define TALLY_TALLY_H
 
+#include <tally/command.h>
 #include <tally/cpuset.h>
 #include <tally/error.h>
 #include <tally/event.h>
 #include <tally/machine.h>
+#include <tally/meter.h>
 #include <tally/metric.h>
 #include <tally/plan.h>
+#include <tally/reader.h>
 #include <tally/reading.h>
+#include <tally/sets.h>
 
 TALLY_BEGIN
 

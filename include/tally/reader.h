@@ -1,0 +1,128 @@
+/*
+ * The fastest way to read a meter: in user space where the machine allows it, and otherwise with
+ * one read() for each group. Reading never allocates, locks or sets errno, and is safe in a signal
+ * handler and on any thread.
+ */
+#ifndef TALLY_READER_H
+#define TALLY_READER_H
+
+#include <linux/perf_event.h>
+#include <tally/meter.h>
+
+TALLY_BEGIN
+
+/* Private, and here only for tally_read() to be inline. */
+struct tally_reader {
+	const void *thread; /* the one thread that can read in user space, or NULL */
+	size_t count;
+	const volatile struct perf_event_mmap_page *const *pages;
+};
+
+/* The reader of an attached meter with no rotating sets. It lasts until the meter is detached. */
+TALLY_API struct tally_error *tally_meter_reader(struct tally_meter *meter,
+						 const struct tally_reader **reader);
+
+/* NULL if a read by this thread would need no system call right now; otherwise why it would. */
+TALLY_API const char *tally_reader_why_slow(const struct tally_reader *reader);
+
+/* tally_read() as a function, for other languages. */
+TALLY_API enum tally_status tally_reader_read(const struct tally_reader *reader, uint64_t *values);
+/* tally_read() by system call, always. */
+TALLY_API enum tally_status tally_reader_read_slowly(const struct tally_reader *reader,
+						     uint64_t *values);
+
+#if defined(__x86_64__)
+
+static inline const void *tally_private_thread(void)
+{
+	const void *thread;
+	__asm__ volatile("mov %%fs:0, %0" : "=r"(thread));
+	return thread;
+}
+
+static inline bool tally_private_counter(uint32_t index, uint64_t *value)
+{
+	uint32_t low, high;
+	if (!index)
+		return false;
+	__asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index - 1) : "memory");
+	*value = (uint64_t)high << 32 | low;
+	return true;
+}
+
+#elif defined(__aarch64__)
+
+static inline const void *tally_private_thread(void)
+{
+	const void *thread;
+	__asm__ volatile("mrs %0, tpidr_el0" : "=r"(thread));
+	return thread;
+}
+
+/* The register is part of the instruction. Selecting it by PMSELR would race with signals. */
+/* clang-format off */
+#define TALLY_MRS(name) __asm__ volatile("mrs %0, " name : "=r"(*value) : : "memory"); return true
+#define TALLY_CASE(n) case (n) + 1: TALLY_MRS("pmevcntr" #n "_el0")
+static inline bool tally_private_counter(uint32_t index, uint64_t *value)
+{
+	switch (index) {
+	TALLY_CASE(0); TALLY_CASE(1); TALLY_CASE(2); TALLY_CASE(3); TALLY_CASE(4); TALLY_CASE(5);
+	TALLY_CASE(6); TALLY_CASE(7); TALLY_CASE(8); TALLY_CASE(9); TALLY_CASE(10); TALLY_CASE(11);
+	TALLY_CASE(12); TALLY_CASE(13); TALLY_CASE(14); TALLY_CASE(15); TALLY_CASE(16);
+	TALLY_CASE(17); TALLY_CASE(18); TALLY_CASE(19); TALLY_CASE(20); TALLY_CASE(21);
+	TALLY_CASE(22); TALLY_CASE(23); TALLY_CASE(24); TALLY_CASE(25); TALLY_CASE(26);
+	TALLY_CASE(27); TALLY_CASE(28); TALLY_CASE(29); TALLY_CASE(30);
+	case 32: TALLY_MRS("pmccntr_el0");
+	default: return false;
+	}
+}
+#undef TALLY_CASE
+#undef TALLY_MRS
+/* clang-format on */
+
+#else
+#error "Tally supports x86-64 and arm64"
+#endif
+
+/*
+ * The kernel changes the page only on this thread's CPU, between two of its instructions, so
+ * volatile reads in program order are enough: no fence. It bumps `lock` with each change.
+ */
+static inline bool tally_private_page(const volatile struct perf_event_mmap_page *page,
+				      uint64_t *value)
+{
+	uint32_t lock;
+	do {
+		uint64_t counter;
+		lock = page->lock;
+		/* Both times are stale, but they differ only if the event has waited for a counter. */
+		if (!page->cap_user_rdpmc || page->time_enabled != page->time_running ||
+		    !tally_private_counter(page->index, &counter))
+			return false;
+		unsigned unused_bits = (64U - page->pmc_width) & 63U;
+		*value = (uint64_t)page->offset +
+			 (uint64_t)((int64_t)(counter << unused_bits) >> unused_bits);
+	} while (page->lock != lock);
+	return true;
+}
+
+/*
+ * Stores each event's count since the attach: take differences. Resets and writes do not affect
+ * it, and it is never scaled. Returns TALLY_EXACT; TALLY_RAW once some event has missed part of
+ * the time; or a status with no value if some event has none, as in the child of a fork.
+ */
+static inline enum tally_status tally_read(const struct tally_reader *reader, uint64_t *values)
+{
+	if (reader->thread != tally_private_thread())
+		return tally_reader_read_slowly(reader, values);
+	size_t event = 0;
+	do {
+		if (!tally_private_page(reader->pages[event], &values[event]))
+			return tally_reader_read_slowly(reader, values);
+	} while (++event < reader->count);
+	return TALLY_EXACT;
+}
+
+TALLY_END
+
+#endif

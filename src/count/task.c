@@ -1,0 +1,85 @@
+#include "count/task.h"
+
+#include "base/file.h"
+#include "base/util.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The numbers of the fields of /proc/PID/stat, and one of its flags. */
+enum {
+	FIRST_AFTER_NAME = 3,
+	FIELD_FLAGS = 9,
+	FIELD_THREADS = 20,
+	FIELD_START_TIME = 22,
+	PF_EXITING = 4
+};
+
+bool tl_task_state(pid_t tid, struct tl_task_state *state)
+{
+	char text[2048];
+	if (tl_read_text(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/stat", tid, tid))
+		return false;
+	/* The name may hold anything, brackets too. */
+	char *name = strchr(text, '('), *rest = strrchr(text, ')');
+	if (!name || !rest || !rest[1])
+		return false;
+	*state = (struct tl_task_state){0};
+	snprintf(state->name, sizeof(state->name), "%.*s", (int)(rest - name - 1), name + 1);
+	rest += 2;
+	for (int field = FIRST_AFTER_NAME; rest && field <= FIELD_START_TIME; field++) {
+		unsigned long long number = strtoull(strsep(&rest, " "), NULL, 10);
+		if (field == FIELD_FLAGS)
+			state->exiting = number & PF_EXITING;
+		else if (field == FIELD_THREADS)
+			state->threads = number;
+		else if (field == FIELD_START_TIME)
+			state->born = number;
+	}
+	return true;
+}
+
+struct tally_error *tl_list_threads(pid_t pid, struct tl_task **tasks, size_t *count)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return errno == ENOENT || errno == ESRCH
+			       ? NULL
+			       : tl_system_error(errno, "cannot list the threads of %d", pid);
+	struct tally_error *error = NULL;
+	for (const struct dirent *entry; !error && (entry = readdir(folder));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		if (tid <= 0)
+			continue;
+		struct tl_task *task = TL_PUSH(*tasks, *count);
+		if (task)
+			task->tid = tid;
+		else
+			error = tl_no_memory();
+	}
+	closedir(folder);
+	return error;
+}
+
+size_t tl_count_children(pid_t tid)
+{
+	char path[64];
+	TL_AUTO_FREE char *text = NULL;
+	size_t length, count = 0;
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/children", tid, tid);
+	if (tl_read_file(AT_FDCWD, path, 1 << 24, &text, &length))
+		return 0;
+	for (size_t i = 0; i < length; i++)
+		count += text[i] == ' ';
+	return count;
+}
+
+int tl_compare_tids(const void *a, const void *b)
+{
+	pid_t first = *(const pid_t *)a, second = *(const pid_t *)b;
+	return (first > second) - (first < second);
+}
