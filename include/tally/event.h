@@ -6,7 +6,10 @@
 
 TALLY_BEGIN
 
-/* The event names of one machine. Each source of names is loaded when a name first needs it. */
+/*
+ * The event names of one machine. Each source of names is loaded when a name first needs it.
+ * May be shared between threads, and freed before the lists that use it.
+ */
 struct tally_catalog;
 
 struct tally_catalog_options {
@@ -38,6 +41,7 @@ struct tally_encoding {
 
 struct tally_event {
 	const char *spec; /* as typed, with its group's modifiers; for a wildcard, the match */
+	const char *name; /* what to show people: the spec's name= term, or else the spec */
 	const char *unit; /* of count * scale; "" for a plain count */
 	double scale;
 	unsigned modes;   /* the tally_mode bits asked for, or 0 for all that are permitted */

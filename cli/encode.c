@@ -1,0 +1,157 @@
+/* tally encode: what the kernel is told for each event, on each core type. */
+#include "commands.h"
+#include "common/catalog.h"
+#include "common/fail.h"
+#include "common/json.h"
+#include "common/options.h"
+#include "common/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char usage[] =
+	"Usage: tally encode [OPTIONS] SPEC...\n\n"
+	"Shows what the kernel is told to count each event, on each core type. Opens nothing.\n\n"
+	"      --format FORMAT text or json; --json is short for the latter\n" CATALOG_HELP
+	"\nExamples:\n"
+	"  tally encode cycles:u L1-dcache-load-misses\n"
+	"  tally encode 'cpu/event=0xc2,umask=1,cmask=2,inv/' 0xc2~umask=1~edge=1\n"
+	"  tally encode --machine snapshot --events perfmon --json INST_RETIRED.ANY_P\n";
+
+static const char *access_text(const struct tally_encoding *encoding)
+{
+	static const char *const texts[] = {NULL, "r", "w", "rw", "x"};
+	return encoding->breakpoint_type <= 4 ? texts[encoding->breakpoint_type] : NULL;
+}
+
+/* As modifier letters; "" for all that are permitted. */
+static char *modes_text(unsigned modes, char text[4])
+{
+	snprintf(text, 4, "%s%s%s", modes & TALLY_MODE_USER ? "u" : "",
+		 modes & TALLY_MODE_KERNEL ? "k" : "", modes & TALLY_MODE_HYPERVISOR ? "h" : "");
+	return text;
+}
+
+static void put_encoding(struct json *json, const struct tally_event *event,
+			 const struct tally_encoding *encoding)
+{
+	json_open_object(json, NULL);
+	json_put_text(json, "event", event->spec);
+	json_put_text(json, "name", event->name);
+	json_put_text(json, "pmu", encoding->pmu);
+	json_put_cpus(json, "cpus", &encoding->cpus);
+	json_put_count(json, "type", encoding->type);
+	json_put_hex(json, "config", encoding->config);
+	json_put_hex(json, "config1", encoding->config1);
+	json_put_hex(json, "config2", encoding->config2);
+	json_put_text(json, "access", access_text(encoding));
+	json_put_text(json, "modes", event->modes ? modes_text(event->modes, (char[4]){0}) : NULL);
+	json_put_count(json, "precise", event->precise);
+	json_put_bool(json, "pinned", event->pinned);
+	json_put_real(json, "scale", event->scale);
+	json_put_text(json, "unit", event->unit);
+	json_close_object(json);
+}
+
+static void print_json(const struct tally_events *events)
+{
+	struct json json = json_begin(stdout);
+	json_open_array(&json, "encodings");
+	const struct tally_event *event;
+	for (size_t i = 0; (event = tally_events_get(events, i)); i++)
+		for (size_t j = 0; j < event->encoding_count; j++)
+			put_encoding(&json, event, tally_events_encoding(events, i, j));
+	json_close_array(&json);
+	json_open_array(&json, "notes");
+	const char *note;
+	for (size_t i = 0; (note = tally_events_note(events, i)); i++)
+		json_put_text(&json, NULL, note);
+	json_close_array(&json);
+	json_end(&json);
+}
+
+static void add_details(struct table *table, const struct tally_event *event,
+			const struct tally_encoding *encoding)
+{
+	char text[256] = "";
+	FILE *out = allocated(fmemopen(text, sizeof(text) - 1, "w"));
+	if (access_text(encoding))
+		fprintf(out, " access=%s", access_text(encoding));
+	if (event->modes)
+		fprintf(out, " modes=%s", modes_text(event->modes, (char[4]){0}));
+	if (event->precise)
+		fprintf(out, " precise=%u", event->precise);
+	if (event->pinned)
+		fputs(" pinned", out);
+	if (event->scale != 1)
+		fprintf(out, " scale=%g", event->scale);
+	if (*event->unit)
+		fprintf(out, " unit=%s", event->unit);
+	fclose(out);
+	table_add(table, STYLE_FAINT, "%s", *text ? text + 1 : "");
+}
+
+static void add_row(struct table *table, const struct tally_event *event,
+		    const struct tally_encoding *encoding, bool first)
+{
+	char cpus[TALLY_CPUSET_TEXT_SIZE];
+	table_add(table, STYLE_STRONG, "%s", first ? event->name : "");
+	table_add(table, STYLE_PLAIN, "%s", encoding->pmu);
+	table_add(table, STYLE_PLAIN, "%s", tally_cpuset_format(&encoding->cpus, cpus, sizeof(cpus)));
+	table_add(table, STYLE_PLAIN, "%" PRIu32, encoding->type);
+	table_add(table, STYLE_PLAIN, "0x%" PRIx64, encoding->config);
+	table_add(table, STYLE_PLAIN, "0x%" PRIx64, encoding->config1);
+	table_add(table, STYLE_PLAIN, "0x%" PRIx64, encoding->config2);
+	add_details(table, event, encoding);
+}
+
+static void print_text(const struct tally_events *events)
+{
+	static const char *const headings[] = {"event",  "PMU",     "CPUs",   "type",
+					       "config", "config1", "config2"};
+	struct table table = {.alignment = "lllrllll"};
+	for (size_t i = 0; i < sizeof(headings) / sizeof(headings[0]); i++)
+		table_add(&table, STYLE_FAINT, "%s", headings[i]);
+	table_end_row(&table);
+	const struct tally_event *event;
+	for (size_t i = 0; (event = tally_events_get(events, i)); i++)
+		for (size_t j = 0; j < event->encoding_count; j++)
+			add_row(&table, event, tally_events_encoding(events, i, j), j == 0);
+	table_flush(&table, stdout);
+	const char *note;
+	for (size_t i = 0; (note = tally_events_note(events, i)); i++)
+		put_note(stdout, note);
+}
+
+int encode_command(int argc, char **argv)
+{
+	static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+						{"json", no_argument, NULL, 'j'},
+						{"help", no_argument, NULL, 'h'},
+						CATALOG_OPTIONS,
+						{0}};
+	struct catalog_choice choice = {0};
+	bool as_json = false;
+	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
+		if (option == 'h')
+			return fputs(usage, stdout) < 0;
+		if (!catalog_option(&choice, option))
+			as_json = option == 'j' || parse_choice("--format", optarg,
+								(const char *[]){"text", "json", NULL});
+	}
+	if (optind == argc)
+		fail_with_fix("name one, as in 'tally encode cycles'; 'tally list' shows them",
+			      "encode needs an event");
+	struct tally_catalog *catalog = open_catalog(&choice, NULL);
+	struct tally_events *events;
+	check(tally_events_new(catalog, &events));
+	tally_catalog_free(catalog);
+	struct tally_error *error = NULL;
+	for (int i = optind; !error && i < argc; i++)
+		error = tally_events_add(events, argv[i], NULL);
+	if (!error)
+		(as_json ? print_json : print_text)(events);
+	tally_events_free(events);
+	check(error);
+	return 0;
+}

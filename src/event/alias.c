@@ -1,0 +1,152 @@
+/* A PMU's events/ folder: the kernel's own names for events, with their scales and units. */
+#include "base/file.h"
+#include "base/name.h"
+#include "base/util.h"
+#include "event/device.h"
+
+#include <errno.h>
+#include <float.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+/* For an Arm PMU that a snapshot lacks: the common events that nearly every core has. */
+static const struct {
+	const char *name, *terms;
+} assumed_arm[] = {
+	{"br_mis_pred", "event=0x10"},     {"br_pred", "event=0x12"},
+	{"bus_access", "event=0x19"},      {"cpu_cycles", "event=0x11"},
+	{"exc_return", "event=0x0a"},      {"exc_taken", "event=0x09"},
+	{"inst_retired", "event=0x08"},    {"l1d_cache", "event=0x04"},
+	{"l1d_cache_refill", "event=0x03"}, {"l1d_tlb_refill", "event=0x05"},
+	{"l1i_cache", "event=0x14"},       {"l1i_cache_refill", "event=0x01"},
+	{"l1i_tlb_refill", "event=0x02"},  {"l2d_cache", "event=0x16"},
+	{"l2d_cache_refill", "event=0x17"}, {"mem_access", "event=0x13"},
+};
+
+static struct tally_error *add_alias(struct tl_device *device, const char *name, const char *terms)
+{
+	struct tl_alias *alias = TL_PUSH(device->aliases, device->alias_count);
+	if (!alias)
+		return tl_no_memory();
+	alias->scale = 1;
+	alias->name = strdup(name);
+	alias->terms = terms ? strdup(terms) : NULL;
+	if (alias->name && (alias->terms || !terms))
+		return NULL;
+	free(alias->name);
+	free(alias->terms);
+	device->alias_count--;
+	return tl_no_memory();
+}
+
+/* Whether the file tells more of an alias. Sorted by name, it comes after that alias. */
+static bool is_detail(struct tl_device *device, const char *file)
+{
+	const char *dot = strrchr(file, '.');
+	if (!dot)
+		return false;
+	bool scale = strcmp(dot, ".scale") == 0, unit = strcmp(dot, ".unit") == 0;
+	if (!scale && !unit)
+		return strcmp(dot, ".per-pkg") == 0 || strcmp(dot, ".snapshot") == 0;
+	size_t length = (size_t)(dot - file);
+	for (size_t i = device->alias_count; i--;) {
+		struct tl_alias *alias = &device->aliases[i];
+		if (strncmp(alias->name, file, length) == 0 && !alias->name[length]) {
+			alias->has_scale |= scale;
+			alias->has_unit |= unit;
+			break;
+		}
+	}
+	return true;
+}
+
+struct tally_error *tl_aliases_load(struct tl_device *device)
+{
+	if (device->has_aliases)
+		return NULL;
+	const struct tl_pmu *pmu = device->pmu;
+	char folder[PATH_MAX];
+	snprintf(folder, sizeof(folder), TL_PMU_FOLDER "/%s/events", pmu->name);
+	TL_CLEANUP(tl_names_clear) struct tl_names names = {0};
+	int errnum = pmu->assumed ? 0 : tl_names_read(device->root, folder, false, &names);
+	if (errnum && errnum != ENOENT)
+		return tl_system_error(errnum, "cannot list %s", folder);
+	for (size_t i = 0; i < names.count; i++)
+		if (!is_detail(device, names.items[i]))
+			TL_TRY(add_alias(device, names.items[i], NULL));
+	bool assume = pmu->assumed && pmu->arch == TL_ARCH_ARM_PMUV3;
+	for (size_t i = 0; assume && i < TL_LENGTH(assumed_arm); i++)
+		TL_TRY(add_alias(device, assumed_arm[i].name, assumed_arm[i].terms));
+	device->has_aliases = true;
+	return NULL;
+}
+
+static struct tally_error *read_part(const struct tl_device *device, const struct tl_alias *alias,
+				     const char *suffix, char *text, size_t size)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), TL_PMU_FOLDER "/%s/events/%s%s", device->pmu->name,
+		 alias->name, suffix);
+	int errnum = tl_read_text(device->root, text, size, "%s", path);
+	return errnum ? tl_system_error(errnum, "cannot read %s", path) : NULL;
+}
+
+static struct tally_error *read_scale(const struct tl_device *device, struct tl_alias *alias)
+{
+	char text[128], *end;
+	TL_TRY(read_part(device, alias, ".scale", text, sizeof(text)));
+	/* The caller's locale may have decimal commas. */
+	locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
+	if (!plain)
+		return tl_no_memory();
+	alias->scale = strtod_l(text, &end, plain);
+	freelocale(plain);
+	if (*end || !(alias->scale > 0 && alias->scale <= DBL_MAX))
+		return tl_error(TALLY_ERROR_SYNTAX,
+				TL_PMU_FOLDER "/%s/events/%s.scale holds '%s', not a positive number",
+				device->pmu->name, alias->name, text);
+	return NULL;
+}
+
+struct tally_error *tl_alias_read(const struct tl_device *device, struct tl_alias *alias)
+{
+	if (alias->terms)
+		return NULL;
+	char terms[1024];
+	TL_TRY(read_part(device, alias, "", terms, sizeof(terms)));
+	if (alias->has_scale)
+		TL_TRY(read_scale(device, alias));
+	if (alias->has_unit)
+		TL_TRY(read_part(device, alias, ".unit", alias->unit, sizeof(alias->unit)));
+	alias->terms = strdup(terms);
+	return alias->terms ? NULL : tl_no_memory();
+}
+
+struct tally_error *tl_alias_find(struct tl_device *device, const char *name,
+				  const struct tl_alias **alias)
+{
+	*alias = NULL;
+	TL_TRY(tl_aliases_load(device));
+	struct tl_alias *found = NULL, *rival = NULL;
+	for (size_t i = 0; i < device->alias_count; i++) {
+		struct tl_alias *candidate = &device->aliases[i];
+		if (tl_name_compare(name, candidate->name) != 0)
+			continue;
+		rival = found;
+		found = candidate;
+		if (strcmp(name, candidate->name) == 0) {
+			rival = NULL;
+			break;
+		}
+	}
+	if (rival)
+		return tl_with_fix(tl_error(TALLY_ERROR_INVALID, "'%s' fits two events of %s", name,
+					    device->pmu->name),
+				   "write %s or %s", rival->name, found->name);
+	if (found)
+		TL_TRY(tl_alias_read(device, found));
+	*alias = found;
+	return NULL;
+}

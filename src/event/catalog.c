@@ -1,0 +1,83 @@
+#include "event/catalog.h"
+
+#include "base/cpuset.h"
+#include "base/util.h"
+#include "event/vendor/vendor.h"
+
+static struct tally_error *attach(struct tally_catalog *catalog, struct tally_machine *machine,
+				  const struct tally_catalog_options *given)
+{
+	struct tally_catalog_options options;
+	TL_TRY(TL_COPY_OPTIONS(&options, given));
+	if (machine)
+		catalog->machine = tl_machine_keep(machine);
+	else
+		TL_TRY(tally_machine_open(NULL, &catalog->machine));
+	return NULL;
+}
+
+struct tally_error *tally_catalog_open(struct tally_machine *machine,
+				       const struct tally_catalog_options *options,
+				       struct tally_catalog **catalog)
+{
+	struct tally_catalog *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	made->tracepoints = -1;
+	atomic_init(&made->references, 1);
+	pthread_mutex_init(&made->lock, NULL);
+	struct tally_error *error = attach(made, machine, options);
+	if (error)
+		tally_catalog_free(made);
+	else
+		*catalog = made;
+	return error;
+}
+
+struct tally_catalog *tl_catalog_keep(struct tally_catalog *catalog)
+{
+	atomic_fetch_add(&catalog->references, 1);
+	return catalog;
+}
+
+void tally_catalog_free(struct tally_catalog *catalog)
+{
+	if (!catalog || atomic_fetch_sub(&catalog->references, 1) > 1)
+		return;
+	for (size_t i = 0; i < catalog->device_count; i++)
+		tl_device_clear(&catalog->devices[i]);
+	free(catalog->devices);
+	tl_close_at(&catalog->tracepoints);
+	tally_machine_free(catalog->machine);
+	pthread_mutex_destroy(&catalog->lock);
+	free(catalog);
+}
+
+struct tally_error *tl_catalog_load_devices(struct tally_catalog *catalog)
+{
+	if (catalog->devices)
+		return NULL;
+	const struct tl_pmu *pmus;
+	size_t count;
+	TL_TRY(tl_machine_pmus(catalog->machine, &pmus, &count));
+	catalog->devices = calloc(count + 1, sizeof(*catalog->devices));
+	if (!catalog->devices)
+		return tl_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		catalog->devices[i].pmu = &pmus[i];
+		catalog->devices[i].root = tl_machine_root(catalog->machine);
+		catalog->core_count += pmus[i].kind == TL_PMU_CORE;
+	}
+	catalog->device_count = count;
+	return NULL;
+}
+
+struct tally_error *tl_catalog_next_type(struct tally_catalog *catalog,
+					 const struct tl_device *device, size_t *index,
+					 const struct tally_core_type **type)
+{
+	do
+		TL_TRY(tally_machine_core_type(catalog->machine, (*index)++, type));
+	while (*type && !tl_cpuset_overlap(&(*type)->cpus, &device->pmu->cpus));
+	return NULL;
+}

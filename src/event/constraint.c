@@ -1,0 +1,107 @@
+/* Which counters can hold an encoding, as far as its code tells. Vendors' tables may know more. */
+#include "base/util.h"
+#include "event/resolver.h"
+
+#include <string.h>
+
+enum {
+	ARM_CYCLES = 0x11,
+	/* Intel's codes are umask << 8 | event. With event 0, the umask picks a fixed counter. */
+	INTEL_INSTRUCTIONS = 0x00c0,
+	INTEL_CYCLES = 0x003c,
+	INTEL_REF_CYCLES = 0x0300,
+	INTEL_SLOTS = 0x0400,
+	INTEL_FIRST_FRACTION = 0x8000,
+	MSR_OFFCORE_0 = 0x1a6,
+	MSR_OFFCORE_1 = 0x1a7,
+	MSR_LOAD_LATENCY = 0x3f6,
+	MSR_FRONTEND = 0x3f7,
+};
+
+/* Edge, invert and the counter mask, which no fixed counter has. */
+#define INTEL_FILTERS 0xff840000
+
+static uint32_t intel_extra_msr(unsigned event)
+{
+	switch (event) {
+	case 0x2a:
+	case 0xb7:
+		return MSR_OFFCORE_0;
+	case 0x2b:
+	case 0xbb:
+		return MSR_OFFCORE_1;
+	case 0xcd:
+	case 0xd0:
+		return MSR_LOAD_LATENCY;
+	case 0xc6:
+		return MSR_FRONTEND;
+	default:
+		return 0;
+	}
+}
+
+static void constrain_intel(uint64_t config, uint64_t config1, struct tl_constraint *constraint)
+{
+	unsigned code = config & 0xffff, event = code & 0xff, umask = code >> 8;
+	if (config1 && !constraint->extra_msr)
+		constraint->extra_msr = intel_extra_msr(event);
+	if (!event && code >= INTEL_FIRST_FRACTION) {
+		*constraint = (struct tl_constraint){.needs_slots = true};
+	} else if (!event && umask && umask <= 32) {
+		*constraint = (struct tl_constraint){
+			.fixed = 1U << (umask - 1), .fixed_only = true, .is_slots = code == INTEL_SLOTS};
+	} else if (config & INTEL_FILTERS) {
+		constraint->fixed = 0;
+		constraint->fixed_only = false;
+	} else if (code == INTEL_INSTRUCTIONS || code == INTEL_CYCLES) {
+		constraint->fixed = code == INTEL_INSTRUCTIONS ? 1 : 2;
+		constraint->fixed_only = false;
+	}
+}
+
+static struct tally_error *constrain_intel_generic(struct tl_draft *draft, uint32_t id)
+{
+	struct tl_constraint *constraint = &draft->encoding.constraint;
+	if (id == PERF_COUNT_HW_INSTRUCTIONS || id == PERF_COUNT_HW_CPU_CYCLES)
+		constrain_intel(id == PERF_COUNT_HW_CPU_CYCLES ? INTEL_CYCLES : INTEL_INSTRUCTIONS, 0,
+				constraint);
+	if (id != PERF_COUNT_HW_REF_CPU_CYCLES)
+		return NULL;
+	constrain_intel(INTEL_REF_CYCLES, 0, constraint);
+	/* Newer cores have it on general counters too, and their alias then has a real event. */
+	const struct tl_alias *alias;
+	TL_TRY(tl_alias_find(draft->device, "ref-cycles", &alias));
+	constraint->fixed_only = !alias || !strstr(alias->terms, "event=0x3c");
+	return NULL;
+}
+
+static struct tally_error *constrain_arm(struct tl_draft *draft, bool generic)
+{
+	struct tl_encoding *encoding = &draft->encoding;
+	uint64_t cycles = generic ? PERF_COUNT_HW_CPU_CYCLES : ARM_CYCLES;
+	if (encoding->public.config == cycles && encoding->public.type != PERF_TYPE_HW_CACHE)
+		encoding->constraint.fixed = 1;
+	TL_TRY(tl_fields_load(draft->device));
+	const struct tl_field *user_read = tl_field_find(draft->device, "rdpmc");
+	if (user_read && user_read->word == 1)
+		encoding->user_read_config1 = user_read->mask;
+	return NULL;
+}
+
+struct tally_error *tl_constrain(struct tl_draft *draft)
+{
+	struct tl_encoding *encoding = &draft->encoding;
+	if (encoding->kind != TL_PMU_CORE)
+		return NULL;
+	bool generic = encoding->public.type == PERF_TYPE_HARDWARE;
+	if (draft->device->pmu->arch == TL_ARCH_ARM_PMUV3)
+		return constrain_arm(draft, generic);
+	if (draft->device->pmu->arch != TL_ARCH_INTEL)
+		return NULL;
+	if (generic)
+		return constrain_intel_generic(draft, (uint32_t)encoding->public.config);
+	if (encoding->public.type != PERF_TYPE_HW_CACHE)
+		constrain_intel(encoding->public.config, encoding->public.config1,
+				&encoding->constraint);
+	return NULL;
+}

@@ -1,0 +1,63 @@
+/* What a PMU's folder in sysfs says: its format/ and its events/. Each is read on first use. */
+#ifndef TL_EVENT_DEVICE_H
+#define TL_EVENT_DEVICE_H
+
+#include "event/event.h"
+#include "event/span.h"
+
+/* Some bits of config (word 0), config1 or config2. A value fills them from the lowest up. */
+struct tl_field {
+	char name[64];
+	unsigned word;
+	uint64_t mask;
+};
+
+struct tl_alias {
+	char *name;
+	char *terms; /* NULL until tl_alias_read() */
+	double scale;
+	char unit[32];
+	bool has_scale, has_unit;
+};
+
+struct tl_device {
+	const struct tl_pmu *pmu;
+	int root;
+	struct tl_field *fields;
+	struct tl_alias *aliases;
+	size_t field_count, alias_count;
+	bool has_fields, has_aliases;
+};
+
+void tl_device_clear(struct tl_device *device);
+
+/* The length of the name without a trailing _N, which numbers the PMUs of one family. */
+size_t tl_device_family(const struct tl_device *device);
+bool tl_device_same_family(const struct tl_device *a, const struct tl_device *b);
+
+/* A file of caps/, or "". */
+char *tl_device_capability(const struct tl_device *device, const char *name, char text[64]);
+
+struct tally_error *tl_fields_load(struct tl_device *device);
+/* Among the loaded fields and the three whole words. NULL if there is none. */
+const struct tl_field *tl_field_find(const struct tl_device *device, const char *name);
+uint64_t tl_field_most(const struct tl_field *field);
+/* Refuses a value that is too wide. */
+struct tally_error *tl_field_put(const struct tl_field *field, uint64_t value,
+				 struct tally_encoding *encoding);
+
+struct tally_error *tl_aliases_load(struct tl_device *device);
+struct tally_error *tl_alias_read(const struct tl_device *device, struct tl_alias *alias);
+/* Gives an alias that has been read, or NULL. An exact name wins over a forgiven one. */
+struct tally_error *tl_alias_find(struct tl_device *device, const char *name,
+				  const struct tl_alias **alias);
+
+/* Sorted names of a folder's entries, or of its subfolders. Returns 0 or an errno. */
+struct tl_names {
+	char **items;
+	size_t count;
+};
+int tl_names_read(int dir, const char *path, bool folders, struct tl_names *names);
+void tl_names_clear(struct tl_names *names);
+
+#endif

@@ -1,0 +1,81 @@
+/* Turning one spec into encodings. Each file that takes part adds drafts, or refines them. */
+#ifndef TL_EVENT_RESOLVER_H
+#define TL_EVENT_RESOLVER_H
+
+#include "base/notes.h"
+#include "event/catalog.h"
+#include "event/generic.h"
+#include "event/spec.h"
+#include "event/vendor/vendor.h"
+
+/* An encoding in the making. */
+struct tl_draft {
+	struct tl_encoding encoding;
+	struct tl_device *device;     /* NULL for software events, tracepoints and breakpoints */
+	const struct tl_alias *alias; /* gives the scale and the unit, if not NULL */
+	uint32_t valid_umask;         /* 0 if unknown */
+	enum tl_precision precision;
+};
+
+struct tl_resolver {
+	struct tally_catalog *catalog;
+	const struct tl_spec *spec;
+	struct tl_notes *notes;
+	struct tl_modifiers modifiers;
+	bool refined; /* terms or attributes will change the event that is named */
+	struct tl_draft *drafts;
+	size_t count;
+	struct tally_error *lack; /* why a PMU that knows the name cannot count it, or NULL */
+};
+
+/* resolve.c: leaves at least one draft, or fails. */
+struct tally_error *tl_resolve(struct tl_resolver *resolver);
+void tl_resolver_clear(struct tl_resolver *resolver);
+
+/* draft.c. A draft's address lasts until the next is added; NULL means no memory. */
+struct tl_draft *tl_draft_add(struct tl_resolver *resolver, struct tl_device *device);
+struct tl_draft *tl_draft_add_software(struct tl_resolver *resolver, const char *pmu, uint32_t type,
+				       uint64_t config);
+struct tally_error *tl_draft_add_alias(struct tl_resolver *resolver, struct tl_device *device,
+				       const struct tl_alias *alias);
+/* Applies the terms of an alias or of a table. */
+struct tally_error *tl_draft_put_terms(const struct tl_resolver *resolver, struct tl_draft *draft,
+				       const char *terms);
+/* Keeps the first reason, and returns NULL: another PMU may yet have the event. */
+struct tally_error *tl_lacks(struct tl_resolver *resolver, struct tally_error *reason);
+
+/* core.c: these add nothing where a core PMU lacks the event. */
+struct tally_error *tl_core_add_generic(struct tl_resolver *resolver, struct tl_device *device,
+					const struct tl_generic *generic);
+struct tally_error *tl_core_add_vendor(struct tl_resolver *resolver, struct tl_device *device,
+				       const char *name);
+/* raw.c. A name such as r01c2 is a whole config, and one such as 0xc2 an event's number. */
+bool tl_is_raw(const char *name);
+bool tl_is_number(const char *name);
+struct tally_error *tl_raw_config(struct tl_span name, uint64_t *config);
+struct tally_error *tl_add_raw(struct tl_resolver *resolver);
+/* Whether an Arm PMU says that it does not implement this event, which would then read 0. */
+struct tally_error *tl_arm_lacks(struct tl_device *device, uint64_t number, bool *lacks);
+
+/* terms.c */
+struct tally_error *tl_add_pmu_terms(struct tl_resolver *resolver, bool *is_pmu);
+struct tally_error *tl_apply_terms(struct tl_resolver *resolver);
+struct tally_error *tl_apply_attributes(struct tl_resolver *resolver);
+bool tl_spec_has_term(const struct tl_spec *spec, const char *name);
+
+/* breakpoint.c */
+struct tally_error *tl_add_breakpoint(struct tl_resolver *resolver);
+
+/* constraint.c */
+struct tally_error *tl_constrain(struct tl_draft *draft);
+
+/* scope.c: @cpus and precise levels. */
+struct tally_error *tl_choose_cpus(struct tl_resolver *resolver);
+struct tally_error *tl_settle_precision(struct tl_resolver *resolver);
+
+/* unknown.c: errors that offer what does exist. */
+struct tally_error *tl_unknown_event(struct tl_resolver *resolver);
+struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct tl_device *device,
+				    struct tl_span name, bool may_be_event);
+
+#endif

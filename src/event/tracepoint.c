@@ -1,0 +1,166 @@
+#include "event/tracepoint.h"
+
+#include "base/file.h"
+#include "base/name.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <linux/mount.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+static int open_folder(int dir, const char *path)
+{
+	return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A mount that is attached nowhere: no one else sees it, and it ends with the descriptor. */
+static int open_detached(void)
+{
+	TL_AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+		return -1;
+	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+}
+
+static struct tally_error *denied(void)
+{
+	return tl_with_fix(
+		tl_with_errno(tl_error(TALLY_ERROR_PERMISSION,
+				       "tracepoints are named in tracefs, which this user may not read"),
+			      EACCES),
+		"run with sudo, or open it to a group of yours:\n"
+		"sudo mount -o remount,mode=750,gid=GROUP /sys/kernel/tracing");
+}
+
+static struct tally_error *absent(const struct tally_machine *machine)
+{
+	if (!tl_machine_is_live(machine))
+		return tl_error(TALLY_ERROR_UNSUPPORTED, "the snapshot holds no tracepoints");
+	if (faccessat(tl_machine_root(machine), "sys/kernel/tracing", F_OK, 0) != 0)
+		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+					    "there are no tracepoints: /sys/kernel/tracing is absent"),
+				   "use a kernel that is built with CONFIG_EVENT_TRACING");
+	return tl_with_fix(tl_error(TALLY_ERROR_PERMISSION,
+				    "tracepoints are named in tracefs, which is not mounted, and "
+				    "this process may not mount it"),
+			   "run with sudo (in a container, with CAP_SYS_ADMIN), or mount it for a "
+			   "group of yours:\n"
+			   "sudo mount -t tracefs -o mode=750,gid=GROUP nodev /sys/kernel/tracing");
+}
+
+struct tally_error *tl_tracepoints_open(struct tally_catalog *catalog)
+{
+	if (catalog->tracepoints >= 0)
+		return NULL;
+	int root = tl_machine_root(catalog->machine);
+	catalog->tracepoints = open_folder(root, "sys/kernel/tracing/events");
+	bool forbidden = catalog->tracepoints < 0 && errno == EACCES;
+	if (catalog->tracepoints < 0 && errno == EMFILE)
+		return tl_system_error(errno, "cannot open tracefs");
+	if (catalog->tracepoints < 0 && tl_machine_is_live(catalog->machine)) {
+		TL_AUTO_CLOSE int mount = open_detached();
+		catalog->tracepoints = mount < 0 ? -1 : open_folder(mount, "events");
+	}
+	/* Last, because looking there makes the kernel mount tracefs for all to see. */
+	if (catalog->tracepoints < 0)
+		catalog->tracepoints = open_folder(root, "sys/kernel/debug/tracing/events");
+	if (catalog->tracepoints >= 0)
+		return NULL;
+	return forbidden ? denied() : absent(catalog->machine);
+}
+
+static struct tally_error *unreadable(int errnum, const char *name)
+{
+	return errnum == EACCES ? denied() : tl_system_error(errnum, "cannot read %s in tracefs", name);
+}
+
+bool tl_is_pattern(const char *name)
+{
+	return strpbrk(name, "*?[");
+}
+
+static struct tally_error *match_in(int events, const char *system, const char *pattern,
+				    struct tl_names *matches)
+{
+	TL_CLEANUP(tl_names_clear) struct tl_names names = {0};
+	int errnum = tl_names_read(events, system, true, &names);
+	if (errnum && errnum != ENOENT && errnum != ENOTDIR)
+		return unreadable(errnum, system);
+	for (size_t i = 0; i < names.count; i++) {
+		if (fnmatch(pattern, names.items[i], FNM_CASEFOLD) != 0)
+			continue;
+		char **slot = TL_PUSH(matches->items, matches->count);
+		if (!slot)
+			return tl_no_memory();
+		if (asprintf(slot, "%s:%s", system, names.items[i]) < 0) {
+			*slot = NULL;
+			return tl_no_memory();
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *tl_tracepoints_match(struct tally_catalog *catalog, const char *pattern,
+					 struct tl_names *matches)
+{
+	TL_TRY(tl_tracepoints_open(catalog));
+	TL_CLEANUP(tl_names_clear) struct tl_names systems = {0};
+	int errnum = tl_names_read(catalog->tracepoints, ".", true, &systems);
+	if (errnum)
+		return unreadable(errnum, "events");
+	size_t colon = strcspn(pattern, ":");
+	const char *wanted = TL_STRING(tl_span_part(tl_span_of(pattern), 0, colon));
+	for (size_t i = 0; pattern[colon] && i < systems.count; i++) {
+		const char *system = systems.items[i];
+		/* ftrace's entries describe its own records; most have no id to count by. */
+		if (strcmp(system, "ftrace") != 0 && fnmatch(wanted, system, FNM_CASEFOLD) == 0)
+			TL_TRY(match_in(catalog->tracepoints, system, pattern + colon + 1, matches));
+	}
+	return NULL;
+}
+
+static struct tally_error *read_id(int events, const char *name, long long *id)
+{
+	int colon = (int)strcspn(name, ":");
+	if (!colon || !name[colon] || strchr(name, '.'))
+		return NULL;
+	int errnum = tl_read_number(events, id, "%.*s/%s/id", colon, name, name + colon + 1);
+	if (errnum)
+		*id = -1;
+	return errnum && errnum != ENOENT && errnum != ENOTDIR ? unreadable(errnum, name) : NULL;
+}
+
+struct tally_error *tl_tracepoint_find(struct tally_catalog *catalog, const char *name,
+				       long long *id)
+{
+	*id = -1;
+	TL_TRY(tl_tracepoints_open(catalog));
+	TL_TRY(read_id(catalog->tracepoints, name, id));
+	if (*id >= 0)
+		return NULL;
+	/* However the name is spelled, its system starts with its first word. */
+	char pattern[TL_MAX_NAME + 4];
+	snprintf(pattern, sizeof(pattern), "%.*s*:*", (int)strcspn(name, ".:_-"), name);
+	TL_CLEANUP(tl_names_clear) struct tl_names names = {0};
+	TL_TRY(tl_tracepoints_match(catalog, pattern, &names));
+	const char *found = NULL;
+	for (size_t i = 0; i < names.count; i++) {
+		if (tl_name_compare(name, names.items[i]) != 0)
+			continue;
+		if (found)
+			return tl_with_fix(
+				tl_error(TALLY_ERROR_INVALID, "'%s' fits two tracepoints", name),
+				"write %s or %s", found, names.items[i]);
+		found = names.items[i];
+	}
+	return found ? read_id(catalog->tracepoints, found, id) : NULL;
+}
+
+bool tl_looks_like_tracepoint(const char *name)
+{
+	const char *colon = strchr(name, ':');
+	return colon && colon == strrchr(name, ':') && !(name[0] >= 'A' && name[0] <= 'Z');
+}
