@@ -97,7 +97,8 @@ static void add_row(struct table *table, const struct tally_event *event,
 	char cpus[TALLY_CPUSET_TEXT_SIZE];
 	table_add(table, STYLE_STRONG, "%s", first ? event->name : "");
 	table_add(table, STYLE_PLAIN, "%s", encoding->pmu);
-	table_add(table, STYLE_PLAIN, "%s", tally_cpuset_format(&encoding->cpus, cpus, sizeof(cpus)));
+	table_add(table, STYLE_PLAIN, "%s",
+		  tally_cpuset_format(&encoding->cpus, cpus, sizeof(cpus)));
 	table_add(table, STYLE_PLAIN, "%" PRIu32, encoding->type);
 	table_add(table, STYLE_PLAIN, "0x%" PRIx64, encoding->config);
 	table_add(table, STYLE_PLAIN, "0x%" PRIx64, encoding->config1);
@@ -136,8 +137,9 @@ int encode_command(int argc, char **argv)
 		if (option == 'h')
 			return fputs(usage, stdout) < 0;
 		if (!catalog_option(&choice, option))
-			as_json = option == 'j' || parse_choice("--format", optarg,
-								(const char *[]){"text", "json", NULL});
+			as_json = option == 'j' ||
+				  parse_choice("--format", optarg,
+					       (const char *[]){"text", "json", NULL});
 	}
 	if (optind == argc)
 		fail_with_fix("name one, as in 'tally encode cycles'; 'tally list' shows them",

@@ -9,6 +9,7 @@ static const struct command {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{"encode", "show what the kernel is told for an event", encode_command},
 	{NULL, NULL, NULL},
 };
 

@@ -18,7 +18,7 @@ enum {
 	{"events", required_argument, NULL, OPTION_EVENTS}
 /* clang-format on */
 
-#define CATALOG_HELP                                                                        \
+#define CATALOG_HELP                                                                          \
 	"      --machine DIR   use a snapshot of another machine (see 'tally cpus --save')\n" \
 	"      --events DIR    read vendors' event tables there, not the imported ones\n"
 

@@ -15,13 +15,13 @@
 static const struct {
 	const char *name, *terms;
 } assumed_arm[] = {
-	{"br_mis_pred", "event=0x10"},     {"br_pred", "event=0x12"},
-	{"bus_access", "event=0x19"},      {"cpu_cycles", "event=0x11"},
-	{"exc_return", "event=0x0a"},      {"exc_taken", "event=0x09"},
-	{"inst_retired", "event=0x08"},    {"l1d_cache", "event=0x04"},
+	{"br_mis_pred", "event=0x10"},      {"br_pred", "event=0x12"},
+	{"bus_access", "event=0x19"},       {"cpu_cycles", "event=0x11"},
+	{"exc_return", "event=0x0a"},       {"exc_taken", "event=0x09"},
+	{"inst_retired", "event=0x08"},     {"l1d_cache", "event=0x04"},
 	{"l1d_cache_refill", "event=0x03"}, {"l1d_tlb_refill", "event=0x05"},
-	{"l1i_cache", "event=0x14"},       {"l1i_cache_refill", "event=0x01"},
-	{"l1i_tlb_refill", "event=0x02"},  {"l2d_cache", "event=0x16"},
+	{"l1i_cache", "event=0x14"},        {"l1i_cache_refill", "event=0x01"},
+	{"l1i_tlb_refill", "event=0x02"},   {"l2d_cache", "event=0x16"},
 	{"l2d_cache_refill", "event=0x17"}, {"mem_access", "event=0x13"},
 };
 
@@ -105,7 +105,8 @@ static struct tally_error *read_scale(const struct tl_device *device, struct tl_
 	freelocale(plain);
 	if (*end || !(alias->scale > 0 && alias->scale <= DBL_MAX))
 		return tl_error(TALLY_ERROR_SYNTAX,
-				TL_PMU_FOLDER "/%s/events/%s.scale holds '%s', not a positive number",
+				TL_PMU_FOLDER
+				"/%s/events/%s.scale holds '%s', not a positive number",
 				device->pmu->name, alias->name, text);
 	return NULL;
 }

@@ -29,16 +29,18 @@ static struct tally_error *parse_access(struct tl_span letters, uint32_t *access
 	}
 	if (*access && *access <= HW_BREAKPOINT_X)
 		return NULL;
-	return tl_at(letters,
-		     tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "a breakpoint's access is r, w, rw or x"),
-				 "write it as in mem:0x404040:w or mem:0x404040/8:rw:u"));
+	return tl_at(letters, tl_with_fix(tl_error(TALLY_ERROR_SYNTAX,
+						   "a breakpoint's access is r, w, rw or x"),
+					  "write it as in mem:0x404040:w or mem:0x404040/8:rw:u"));
 }
 
 static struct tally_error *parse_length(const struct tl_spec *spec, uint64_t address,
 					uint32_t access, uint64_t *length)
 {
 	if (!spec->length.at) {
-		*length = access == HW_BREAKPOINT_X ? CODE_LENGTH : address & 1 ? 1 : 4 - (address & 2);
+		*length = access == HW_BREAKPOINT_X ? CODE_LENGTH
+			  : address & 1             ? 1
+						    : 4 - (address & 2);
 		return NULL;
 	}
 	TL_TRY(tl_span_number(spec->length, length));
@@ -57,15 +59,16 @@ static struct tally_error *check_x86(const struct tl_spec *spec, uint64_t addres
 								"x86 cannot watch reads alone"),
 						       "count rw and w, and subtract"));
 	if (access == HW_BREAKPOINT_X && length != CODE_LENGTH)
-		return tl_at(spec->length, tl_with_fix(tl_error(TALLY_ERROR_INVALID,
-								"a code breakpoint has a fixed length"),
-						       "leave the length out"));
+		return tl_at(spec->length,
+			     tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+						  "a code breakpoint has a fixed length"),
+					 "leave the length out"));
 	if (access != HW_BREAKPOINT_X && address % length)
-		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
-					    "%#" PRIx64 " is not a multiple of the length, %" PRIu64,
-					    address, length),
-				   "watch fewer bytes, or start at %#" PRIx64,
-				   address - address % length);
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_INVALID,
+				 "%#" PRIx64 " is not a multiple of the length, %" PRIu64, address,
+				 length),
+			"watch fewer bytes, or start at %#" PRIx64, address - address % length);
 	return NULL;
 }
 

@@ -48,8 +48,9 @@ static void constrain_intel(uint64_t config, uint64_t config1, struct tl_constra
 	if (!event && code >= INTEL_FIRST_FRACTION) {
 		*constraint = (struct tl_constraint){.needs_slots = true};
 	} else if (!event && umask && umask <= 32) {
-		*constraint = (struct tl_constraint){
-			.fixed = 1U << (umask - 1), .fixed_only = true, .is_slots = code == INTEL_SLOTS};
+		*constraint = (struct tl_constraint){.fixed = 1U << (umask - 1),
+						     .fixed_only = true,
+						     .is_slots = code == INTEL_SLOTS};
 	} else if (config & INTEL_FILTERS) {
 		constraint->fixed = 0;
 		constraint->fixed_only = false;
@@ -63,8 +64,8 @@ static struct tally_error *constrain_intel_generic(struct tl_draft *draft, uint3
 {
 	struct tl_constraint *constraint = &draft->encoding.constraint;
 	if (id == PERF_COUNT_HW_INSTRUCTIONS || id == PERF_COUNT_HW_CPU_CYCLES)
-		constrain_intel(id == PERF_COUNT_HW_CPU_CYCLES ? INTEL_CYCLES : INTEL_INSTRUCTIONS, 0,
-				constraint);
+		constrain_intel(id == PERF_COUNT_HW_CPU_CYCLES ? INTEL_CYCLES : INTEL_INSTRUCTIONS,
+				0, constraint);
 	if (id != PERF_COUNT_HW_REF_CPU_CYCLES)
 		return NULL;
 	constrain_intel(INTEL_REF_CYCLES, 0, constraint);

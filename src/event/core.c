@@ -8,8 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct tally_error *lacks_event(struct tl_resolver *resolver,
-					 const struct tl_device *device)
+static struct tally_error *lacks_event(struct tl_resolver *resolver, const struct tl_device *device)
 {
 	const struct tl_pmu *pmu = device->pmu;
 	struct tally_error *reason =
@@ -71,7 +70,8 @@ struct tally_error *tl_core_add_generic(struct tl_resolver *resolver, struct tl_
 		return tl_draft_add_alias(resolver, device, alias);
 	bool several = resolver->catalog->core_count > 1;
 	/* Before Linux 6.6, Arm cannot take the PMU in the upper half of config. */
-	if (!alias && (alias_is_proof(device, generic) || (several && pmu->arch == TL_ARCH_ARM_PMUV3)))
+	if (!alias &&
+	    (alias_is_proof(device, generic) || (several && pmu->arch == TL_ARCH_ARM_PMUV3)))
 		return lacks_event(resolver, device);
 	struct tl_draft *draft = tl_draft_add(resolver, device);
 	if (!draft)

@@ -27,9 +27,10 @@ struct tl_draft *tl_draft_add_software(struct tl_resolver *resolver, const char 
 				       uint64_t config)
 {
 	const struct tally_cpuset *online = tally_machine_online(resolver->catalog->machine);
-	struct tl_draft *draft = add(
-		resolver,
-		&(struct tl_pmu){.name = pmu, .type = type, .kind = TL_PMU_SOFTWARE, .cpus = *online});
+	struct tl_draft *draft =
+		add(resolver,
+		    &(struct tl_pmu){
+			    .name = pmu, .type = type, .kind = TL_PMU_SOFTWARE, .cpus = *online});
 	if (draft)
 		draft->encoding.public.config = config;
 	return draft;

@@ -68,7 +68,8 @@ void tally_events_free(struct tally_events *events)
 /* The spec as typed, with `name` for its own, and then what follows its group's braces. */
 static char *spell(const struct tl_spec *spec, struct tl_span name)
 {
-	const char *rest = spec->name.at + spec->name.length, *end = spec->text.at + spec->text.length;
+	const char *rest = spec->name.at + spec->name.length,
+		   *end = spec->text.at + spec->text.length;
 	char *text;
 	int length = asprintf(&text, "%.*s%.*s%.*s%.*s", (int)(spec->name.at - spec->text.at),
 			      spec->text.at, TL_SHOW(name), (int)(end - rest), rest,
@@ -137,9 +138,9 @@ static struct tally_error *adopt(struct tl_event *event, const struct tl_resolve
 	}
 	event->public.encoding_count = resolver->count;
 	event->public.scale = scale_of(first);
-	event->public.unit = first->alias                          ? first->alias->unit
+	event->public.unit = first->alias                        ? first->alias->unit
 			     : is_clock(&first->encoding.public) ? "ns"
-								   : "";
+								 : "";
 	event->public.modes = resolver->modifiers.modes;
 	event->public.precise = resolver->modifiers.precise;
 	return NULL;
@@ -157,8 +158,8 @@ static struct tally_error *add_one(const struct batch *batch, const struct tl_sp
 {
 	struct tally_events *events = batch->events;
 	if (events->count == TL_MAX_EVENTS)
-		return tl_at(spec->text, tl_error(TALLY_ERROR_LIMIT, "a list holds at most %d events",
-						  TL_MAX_EVENTS));
+		return tl_at(spec->text, tl_error(TALLY_ERROR_LIMIT,
+						  "a list holds at most %d events", TL_MAX_EVENTS));
 	struct tl_event *event = append(batch, spec, name);
 	if (!event)
 		return tl_no_memory();
@@ -209,7 +210,8 @@ struct tally_error *tally_events_add(struct tally_events *events, const char *sp
 	struct batch batch = {.events = events, .first = events->count};
 	TL_TRY(TL_COPY_OPTIONS(&batch.options, options));
 	if (batch.options.flags & ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS))
-		return tl_error(TALLY_ERROR_INVALID, "unknown event flags %#x", batch.options.flags);
+		return tl_error(TALLY_ERROR_INVALID, "unknown event flags %#x",
+				batch.options.flags);
 	size_t note_count = events->notes.count;
 	pthread_mutex_lock(&events->catalog->lock);
 	struct tally_error *error = add_all(&batch, specs ? specs : "");
@@ -239,7 +241,8 @@ const struct tally_encoding *tally_events_encoding(const struct tally_events *ev
 						   size_t index)
 {
 	const struct tl_event *found = tl_events_get(events, event);
-	return found && index < found->public.encoding_count ? &found->encodings[index].public : NULL;
+	return found && index < found->public.encoding_count ? &found->encodings[index].public
+							     : NULL;
 }
 
 const char *tally_events_note(const struct tally_events *events, size_t index)

@@ -127,12 +127,11 @@ struct tally_error *tl_field_put(const struct tl_field *field, uint64_t value,
 				 struct tally_encoding *encoding)
 {
 	if (value > tl_field_most(field))
-		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
-					    "%#" PRIx64 " is too wide for the %d-bit %s of %s", value,
-					    __builtin_popcountll(field->mask), field->name,
-					    encoding->pmu),
-				   "%s can be at most %#" PRIx64, field->name,
-				   tl_field_most(field));
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_INVALID,
+				 "%#" PRIx64 " is too wide for the %d-bit %s of %s", value,
+				 __builtin_popcountll(field->mask), field->name, encoding->pmu),
+			"%s can be at most %#" PRIx64, field->name, tl_field_most(field));
 	uint64_t *configs[] = {&encoding->config, &encoding->config1, &encoding->config2};
 	if (field->word >= TL_LENGTH(configs))
 		return !value ? NULL

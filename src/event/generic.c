@@ -7,9 +7,9 @@
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
-#define CACHE(cache, op, result)                                                          \
-	NULL, PERF_TYPE_HW_CACHE,                                                         \
-		PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##op << 8 |          \
+#define CACHE(cache, op, result)                                                 \
+	NULL, PERF_TYPE_HW_CACHE,                                                \
+		PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
 			PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
 /* clang-format off */

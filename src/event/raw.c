@@ -118,7 +118,8 @@ struct tally_error *tl_add_raw(struct tl_resolver *resolver)
 	if (resolver->count < 2 ||
 	    (catalog->devices[0].pmu->arch == TL_ARCH_ARM_PMUV3 && arm_would_list(code)))
 		return NULL;
-	return tl_notes_add(resolver->notes,
-			    "%.*s goes to each core type as it is, and may mean another event on each",
-			    TL_SHOW(name));
+	return tl_notes_add(
+		resolver->notes,
+		"%.*s goes to each core type as it is, and may mean another event on each",
+		TL_SHOW(name));
 }

@@ -58,11 +58,11 @@ static struct tally_error *add_other_alias(struct tl_resolver *resolver, const c
 			continue;
 		}
 		if (owner && !tl_device_same_family(device, owner))
-			return tl_with_fix(
-				tl_error(TALLY_ERROR_INVALID, "several PMUs have an event '%s'", name),
-				"name one, as in %.*s/%s/ or %.*s/%s/", (int)tl_device_family(owner),
-				owner->pmu->name, name, (int)tl_device_family(device),
-				device->pmu->name, name);
+			return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+						    "several PMUs have an event '%s'", name),
+					   "name one, as in %.*s/%s/ or %.*s/%s/",
+					   (int)tl_device_family(owner), owner->pmu->name, name,
+					   (int)tl_device_family(device), device->pmu->name, name);
 		owner = device;
 		TL_TRY(tl_draft_add_alias(resolver, device, alias));
 	}
@@ -93,8 +93,7 @@ static struct tally_error *add_alias_or_vendor(struct tl_resolver *resolver, con
 		struct tl_device *device = &catalog->devices[i];
 		const struct tl_alias *alias;
 		TL_TRY(tl_alias_find(device, name, &alias));
-		TL_TRY(alias ? tl_draft_add_alias(resolver, device, alias)
-			     : NULL);
+		TL_TRY(alias ? tl_draft_add_alias(resolver, device, alias) : NULL);
 	}
 	return NULL;
 }

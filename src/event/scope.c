@@ -38,9 +38,9 @@ static struct tally_error *drop_offline(struct tl_resolver *resolver, struct tal
 		return NULL;
 	bool offline = are_present(machine, &absent);
 	if (offline && !tl_cpuset_is_empty(chosen))
-		return tl_notes_add(resolver->notes, "CPU %s is offline, so '%.*s' counts on %s alone",
-				    TL_CPUS(&absent), TL_SHOW(resolver->spec->text),
-				    TL_CPUS(chosen));
+		return tl_notes_add(
+			resolver->notes, "CPU %s is offline, so '%.*s' counts on %s alone",
+			TL_CPUS(&absent), TL_SHOW(resolver->spec->text), TL_CPUS(chosen));
 	return tl_at(resolver->spec->cpus,
 		     tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET, "CPU %s is %s", TL_CPUS(&absent),
 					  offline ? "offline" : "not there"),
@@ -108,19 +108,21 @@ static struct tally_error *check_level(struct tl_resolver *resolver, const struc
 	int asked = (int)resolver->modifiers.precise;
 	const char *pmu = draft->encoding.public.pmu;
 	if (!asked && draft->precision == TL_PRECISION_REQUIRED)
-		return tl_notes_add(resolver->notes,
-				    "by its vendor's table, '%.*s' is true only when sampled precisely (:p)",
-				    TL_SHOW(resolver->spec->text));
+		return tl_notes_add(
+			resolver->notes,
+			"by its vendor's table, '%.*s' is true only when sampled precisely (:p)",
+			TL_SHOW(resolver->spec->text));
 	int most = asked ? most_precise(resolver->catalog, draft) : 0;
 	if (most < 0 && draft->encoding.kind == TL_PMU_CORE)
-		return tl_notes_add(resolver->notes, "%s has no precise levels: p changes nothing there",
-				    pmu);
+		return tl_notes_add(resolver->notes,
+				    "%s has no precise levels: p changes nothing there", pmu);
 	if (most < 0 || asked <= most)
 		return NULL;
-	return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
-				    "precise level %d is asked for, and %s gives this event at most %d",
-				    asked, pmu, most),
-			   "write P for the most precise level there is");
+	return tl_with_fix(
+		tl_error(TALLY_ERROR_UNSUPPORTED,
+			 "precise level %d is asked for, and %s gives this event at most %d", asked,
+			 pmu, most),
+		"write P for the most precise level there is");
 }
 
 struct tally_error *tl_settle_precision(struct tl_resolver *resolver)

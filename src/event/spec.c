@@ -176,7 +176,8 @@ static struct tally_error *check_terms(struct tl_span terms, char separator, str
 		if (length >= 2 && term.value.at[0] == '\'' && term.value.at[length - 1] == '\'')
 			spec->label = tl_span_part(term.value, 1, length - 1);
 		if (!spec->label.length)
-			return mistake(term.whole, "the name is empty", "write it as in name=loads");
+			return mistake(term.whole, "the name is empty",
+				       "write it as in name=loads");
 	}
 	return NULL;
 }
@@ -239,8 +240,9 @@ static struct tally_error *parse_named(struct parser *parser, struct tl_spec *sp
 static struct tally_error *parse_event(struct parser *parser)
 {
 	if (parser->count == TL_MAX_EVENTS)
-		return tl_at(here(parser), tl_error(TALLY_ERROR_LIMIT,
-						    "a list holds at most %d events", TL_MAX_EVENTS));
+		return tl_at(here(parser),
+			     tl_error(TALLY_ERROR_LIMIT, "a list holds at most %d events",
+				      TL_MAX_EVENTS));
 	if (peek(parser) == '{')
 		return mistake(here(parser), "groups do not nest", "remove the inner braces");
 	struct tl_spec *spec = TL_PUSH(parser->specs, parser->count);

@@ -30,12 +30,13 @@ static struct tally_error *put_term(const struct tl_resolver *resolver, struct t
 	if (!field)
 		return tl_unknown_term(resolver, draft->device, term->name, false);
 	if (encoding->type != draft->encoding.pmu_type)
-		return tl_at(term->name,
-			     tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
-						  "the kernel picks this generic event's code, so it "
-						  "takes no %s",
-						  field->name),
-					 "name the CPU's own event; 'tally list' shows them"));
+		return tl_at(
+			term->name,
+			tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+					     "the kernel picks this generic event's code, so it "
+					     "takes no %s",
+					     field->name),
+				    "name the CPU's own event; 'tally list' shows them"));
 	uint64_t value;
 	TL_TRY(tl_term_number(term, &value));
 	uint32_t valid = draft->valid_umask;
@@ -133,8 +134,9 @@ static struct tally_error *add_on(struct tl_resolver *resolver, struct tl_device
 	*event = (struct tl_span){0};
 	TL_TRY(find_event_term(resolver, device, event));
 	if (!event->at && !resolver->refined && device->pmu->kind != TL_PMU_TRACE)
-		return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "no event is named between the slashes"),
-				   "write one as in %s/event=0x11/", device->pmu->name);
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_SYNTAX, "no event is named between the slashes"),
+			"write one as in %s/event=0x11/", device->pmu->name);
 	TL_TRY(add_named(resolver, device, *event));
 	for (size_t i = first; i < resolver->count; i++) {
 		TL_TRY(put_terms(resolver, &resolver->drafts[i], *event));
@@ -197,10 +199,11 @@ static struct tally_error *settle_modes(struct tl_resolver *resolver, unsigned m
 			     tl_with_fix(tl_error(TALLY_ERROR_INVALID, "no mode is left to count"),
 					 "for the kernel alone, write ~user=0~system=1"));
 	if (resolver->modifiers.modes && resolver->modifiers.modes != modes)
-		return tl_at(attributes,
-			     tl_with_fix(tl_error(TALLY_ERROR_INVALID,
-						  "attributes and modifiers ask for different modes"),
-					 "keep either ~user and ~system, or :u and :k"));
+		return tl_at(
+			attributes,
+			tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+					     "attributes and modifiers ask for different modes"),
+				    "keep either ~user and ~system, or :u and :k"));
 	resolver->modifiers.modes = modes;
 	return NULL;
 }

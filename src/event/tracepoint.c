@@ -28,9 +28,10 @@ static int open_detached(void)
 static struct tally_error *denied(void)
 {
 	return tl_with_fix(
-		tl_with_errno(tl_error(TALLY_ERROR_PERMISSION,
-				       "tracepoints are named in tracefs, which this user may not read"),
-			      EACCES),
+		tl_with_errno(
+			tl_error(TALLY_ERROR_PERMISSION,
+				 "tracepoints are named in tracefs, which this user may not read"),
+			EACCES),
 		"run with sudo, or open it to a group of yours:\n"
 		"sudo mount -o remount,mode=750,gid=GROUP /sys/kernel/tracing");
 }
@@ -40,9 +41,10 @@ static struct tally_error *absent(const struct tally_machine *machine)
 	if (!tl_machine_is_live(machine))
 		return tl_error(TALLY_ERROR_UNSUPPORTED, "the snapshot holds no tracepoints");
 	if (faccessat(tl_machine_root(machine), "sys/kernel/tracing", F_OK, 0) != 0)
-		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
-					    "there are no tracepoints: /sys/kernel/tracing is absent"),
-				   "use a kernel that is built with CONFIG_EVENT_TRACING");
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_UNSUPPORTED,
+				 "there are no tracepoints: /sys/kernel/tracing is absent"),
+			"use a kernel that is built with CONFIG_EVENT_TRACING");
 	return tl_with_fix(tl_error(TALLY_ERROR_PERMISSION,
 				    "tracepoints are named in tracefs, which is not mounted, and "
 				    "this process may not mount it"),
@@ -74,7 +76,8 @@ struct tally_error *tl_tracepoints_open(struct tally_catalog *catalog)
 
 static struct tally_error *unreadable(int errnum, const char *name)
 {
-	return errnum == EACCES ? denied() : tl_system_error(errnum, "cannot read %s in tracefs", name);
+	return errnum == EACCES ? denied()
+				: tl_system_error(errnum, "cannot read %s in tracefs", name);
 }
 
 bool tl_is_pattern(const char *name)
@@ -117,7 +120,8 @@ struct tally_error *tl_tracepoints_match(struct tally_catalog *catalog, const ch
 		const char *system = systems.items[i];
 		/* ftrace's entries describe its own records; most have no id to count by. */
 		if (strcmp(system, "ftrace") != 0 && fnmatch(wanted, system, FNM_CASEFOLD) == 0)
-			TL_TRY(match_in(catalog->tracepoints, system, pattern + colon + 1, matches));
+			TL_TRY(match_in(catalog->tracepoints, system, pattern + colon + 1,
+					matches));
 	}
 	return NULL;
 }

@@ -8,7 +8,8 @@ struct tally_error *tl_unknown_event(struct tl_resolver *resolver)
 	struct tl_span name = resolver->spec->name;
 	if (tl_looks_like_tracepoint(TL_STRING(name)))
 		TL_TRY(tl_tracepoints_open(resolver->catalog));
-	return tl_at(name, tl_error(TALLY_ERROR_UNKNOWN, "no event is called '%.*s'", TL_SHOW(name)));
+	return tl_at(name,
+		     tl_error(TALLY_ERROR_UNKNOWN, "no event is called '%.*s'", TL_SHOW(name)));
 }
 
 struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct tl_device *device,
