@@ -40,11 +40,24 @@ struct tally_core_type {
 	/* Of one CPU. Arm's cycle counter is a fixed counter. */
 	unsigned general_counters, fixed_counters;
 	unsigned counter_bits; /* of a general counter */
+	bool counters_assumed; /* the figures are those of the model; the CPU was not asked */
 };
 
 /* Core types come in the order of their CPUs. Past the last, *type is NULL. */
 TALLY_API struct tally_error *tally_machine_core_type(struct tally_machine *machine, size_t index,
 						      const struct tally_core_type **type);
+
+/* What is known of the machine as a whole. */
+struct tally_machine_summary {
+	struct tally_cpuset offline;        /* present, but not online */
+	const struct tally_cpuset *sockets; /* the online CPUs of each */
+	size_t socket_count;                /* 0 if unknown */
+	const char *const *notes;           /* what is unknown or assumed, and why */
+	size_t note_count;
+};
+
+TALLY_API struct tally_error *tally_machine_summary(struct tally_machine *machine,
+						    const struct tally_machine_summary **summary);
 
 TALLY_END
 

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 int tl_read_cpus(const struct tally_machine *machine, struct tally_cpuset *cpus,
 		 const char *path_format, ...)
@@ -23,15 +24,106 @@ int tl_read_cpus(const struct tally_machine *machine, struct tally_cpuset *cpus,
 	return errnum;
 }
 
-static struct tally_error *attach(struct tally_machine *machine, const char *snapshot)
+static struct tally_error *load_cpus(struct tally_machine *machine)
+{
+	if (machine->has_cpus)
+		return NULL;
+	tl_cpus_clear(&machine->cpus);
+	TL_TRY(tl_cpus_parse(machine, &machine->cpus));
+	machine->has_cpus = true;
+	return NULL;
+}
+
+static struct tally_error *load_pmus(struct tally_machine *machine)
+{
+	if (machine->has_pmus)
+		return NULL;
+	tl_pmus_clear(&machine->pmus);
+	TL_TRY(tl_pmus_scan(machine, &machine->pmus));
+	if (!machine->pmus.listed) {
+		TL_TRY(load_cpus(machine));
+		TL_TRY(tl_cpus_identify(machine));
+		TL_TRY(tl_pmus_assume(machine, &machine->pmus));
+	}
+	machine->has_pmus = true;
+	return NULL;
+}
+
+static struct tally_error *load_types(struct tally_machine *machine)
+{
+	if (machine->has_types)
+		return NULL;
+	TL_TRY(load_pmus(machine));
+	if (machine->pmus.listed) {
+		TL_TRY(load_cpus(machine));
+		TL_TRY(tl_cpus_identify(machine));
+	}
+	TL_TRY(tl_core_types_find(machine));
+	machine->has_types = true;
+	return NULL;
+}
+
+static struct tally_error *load_summary(struct tally_machine *machine)
+{
+	if (machine->has_summary)
+		return NULL;
+	TL_TRY(load_types(machine));
+	TL_TRY(tl_summarize(machine));
+	machine->has_summary = true;
+	return NULL;
+}
+
+static struct tally_error *locked(struct tally_machine *machine,
+				  struct tally_error *(*load)(struct tally_machine *))
+{
+	pthread_mutex_lock(&machine->lock);
+	struct tally_error *error = load(machine);
+	pthread_mutex_unlock(&machine->lock);
+	return error;
+}
+
+static struct tally_error *no_snapshot(const char *path, const char *reason)
+{
+	return tl_with_fix(
+		tl_error(TALLY_ERROR_SYNTAX, "%s is no snapshot of a machine: %s", path, reason),
+		"name a folder that holds proc/ and sys/, or a copy of /proc/cpuinfo; unpack an "
+		"archive first\n'tally cpus --save DIR' writes such a folder");
+}
+
+static struct tally_error *open_root(struct tally_machine *machine, const char *snapshot)
 {
 	if (snapshot && !(machine->snapshot = strdup(snapshot)))
 		return tl_no_memory();
 	machine->root = open(snapshot ? snapshot : "/", O_PATH | O_CLOEXEC);
-	if (machine->root < 0)
+	if (!snapshot)
+		return machine->root < 0 ? tl_system_error(errno, "cannot open /") : NULL;
+	struct stat status;
+	if (machine->root < 0 || fstat(machine->root, &status) != 0)
 		return tl_system_error(errno, "cannot open the snapshot %s", snapshot);
+	machine->is_lone_cpuinfo = S_ISREG(status.st_mode);
+	if (!machine->is_lone_cpuinfo && !S_ISDIR(status.st_mode))
+		return no_snapshot(snapshot, "it is neither a folder nor a plain file");
+	return NULL;
+}
+
+static struct tally_error *attach(struct tally_machine *machine, const char *snapshot)
+{
+	TL_TRY(open_root(machine, snapshot));
 	int errnum = tl_read_cpus(machine, &machine->online, TL_CPU_FOLDER "/online");
-	return errnum ? tl_system_error(errnum, "cannot read " TL_CPU_FOLDER "/online") : NULL;
+	if (errnum == EINVAL || errnum == EFBIG)
+		return tl_error(TALLY_ERROR_SYNTAX,
+				"%s/" TL_CPU_FOLDER "/online holds no list of CPUs below %d",
+				snapshot ? snapshot : "", TALLY_MAX_CPUS);
+	if (snapshot || tl_cpuset_is_empty(&machine->online))
+		TL_TRY(load_cpus(machine));
+	if (tl_cpuset_is_empty(&machine->online))
+		tl_find_online(machine);
+	if (!tl_cpuset_is_empty(&machine->online))
+		return NULL;
+	if (snapshot)
+		return no_snapshot(snapshot, "it lists no CPU");
+	return tl_with_fix(tl_error(TALLY_ERROR_SYSTEM, "neither /sys nor /proc lists any CPU"),
+			   "mount -t sysfs sysfs /sys");
 }
 
 struct tally_error *tally_machine_open(const char *snapshot, struct tally_machine **machine)
@@ -60,7 +152,11 @@ void tally_machine_free(struct tally_machine *machine)
 {
 	if (!machine || atomic_fetch_sub(&machine->references, 1) > 1)
 		return;
+	tl_notes_clear(&machine->notes);
+	free(machine->sockets);
+	free(machine->types.items);
 	tl_pmus_clear(&machine->pmus);
+	tl_cpus_clear(&machine->cpus);
 	pthread_mutex_destroy(&machine->lock);
 	tl_close_at(&machine->root);
 	free(machine->snapshot);
@@ -85,14 +181,10 @@ int tl_machine_root(const struct tally_machine *machine)
 struct tally_error *tl_machine_pmus(struct tally_machine *machine, const struct tl_pmu **pmus,
 				    size_t *count)
 {
-	pthread_mutex_lock(&machine->lock);
-	struct tally_error *error =
-		machine->has_pmus ? NULL : tl_pmus_scan(machine, &machine->pmus);
-	machine->has_pmus = !error;
+	TL_TRY(locked(machine, load_pmus));
 	*pmus = machine->pmus.items;
 	*count = machine->pmus.count;
-	pthread_mutex_unlock(&machine->lock);
-	return error;
+	return NULL;
 }
 
 bool tl_machine_watchdog_is_on(const struct tally_machine *machine)
@@ -104,23 +196,22 @@ bool tl_machine_watchdog_is_on(const struct tally_machine *machine)
 
 bool tl_machine_smt_is_on(const struct tally_machine *machine)
 {
-	long long on = 0;
-	tl_read_number(machine->root, &on, TL_CPU_FOLDER "/smt/active");
-	return on;
+	return tl_machine_smt(machine) == TL_YES;
 }
 
-struct tally_error *tl_machine_no_pmu(struct tally_machine *machine, const char *spec)
+struct tally_error *tally_machine_summary(struct tally_machine *machine,
+					  const struct tally_machine_summary **summary)
 {
-	(void)machine;
-	return tl_error(TALLY_ERROR_UNSUPPORTED, "'%s' needs a hardware PMU, and there is none",
-			spec);
+	TL_TRY(locked(machine, load_summary));
+	*summary = &machine->summary;
+	return NULL;
 }
 
 struct tally_error *tally_machine_core_type(struct tally_machine *machine, size_t index,
 					    const struct tally_core_type **type)
 {
-	(void)machine, (void)index;
-	*type = NULL;
+	TL_TRY(locked(machine, load_types));
+	*type = index < machine->types.count ? &machine->types.items[index].public : NULL;
 	return NULL;
 }
 

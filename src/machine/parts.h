@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/notes.h"
 #include "base/util.h"
+#include "machine/designs.h"
 #include "machine/machine.h"
 
 #include <dirent.h>
@@ -18,16 +19,59 @@ struct tl_pmus {
 	bool listed; /* sysfs shows some PMU */
 };
 
+/* What cpuinfo and sysfs say of one CPU. */
+struct tl_cpu {
+	bool listed; /* cpuinfo has an entry for it */
+	enum {
+		TL_SAW_MODEL = 1,
+		TL_SAW_IMPLEMENTER = 2,
+		TL_SAW_PART = 4
+	} fields_seen;
+	struct tl_model model;
+	const char *product; /* or NULL */
+	int package, core;   /* by cpuinfo; -1 if it does not say */
+	bool is_virtual;     /* x86: runs under a hypervisor */
+	bool shows_counters; /* x86: has a flag that a hypervisor sets only along with a PMU */
+};
+
+struct tl_cpus {
+	char *text;           /* of cpuinfo; the strings of items point into it */
+	struct tl_cpu *items; /* by CPU number */
+	size_t count;
+	uint32_t shared_midr; /* old Arm kernels name one core for the whole machine */
+};
+
+struct tl_core_type {
+	struct tally_core_type public;
+	const struct tl_cpu *first;
+	const struct tl_pmu *pmu; /* or NULL */
+	struct tl_design design;
+};
+
+struct tl_core_types {
+	struct tl_core_type *items;
+	size_t count;
+};
+
 struct tally_machine {
 	atomic_uint references;
 	char *snapshot; /* NULL for this machine */
+	bool is_lone_cpuinfo;
 	int root;
 	struct tally_cpuset online;
 
 	pthread_mutex_t lock; /* guards the loading of what follows */
-	bool has_pmus;
+	bool has_cpus, has_pmus, has_types, has_summary;
+	struct tl_cpus cpus; /* a snapshot's are loaded when it is opened */
 	struct tl_pmus pmus;
+	struct tl_core_types types;
+	struct tally_machine_summary summary;
+	struct tally_cpuset *sockets;
+	struct tl_notes notes;
 };
+
+/* Below a snapshot's root: "GENERAL FIXED BITS" for each core PMU whose CPUs were asked. */
+#define TL_COUNTERS_FOLDER "tally/counters"
 
 /* Reads a CPU list below the root. Returns 0 or an errno, which is EINVAL for a malformed one. */
 TL_PRINTF(3)
@@ -41,5 +85,41 @@ struct tally_error *tl_pmus_scan(const struct tally_machine *machine, struct tl_
 /* Copies the name. */
 struct tally_error *tl_pmus_add(struct tl_pmus *pmus, const struct tl_pmu *pmu);
 void tl_pmus_clear(struct tl_pmus *pmus);
+/* Adds the PMUs that the CPUs' models imply. */
+struct tally_error *tl_pmus_assume(const struct tally_machine *machine, struct tl_pmus *pmus);
+/* The core PMU of an online CPU, or NULL. */
+const struct tl_pmu *tl_pmus_find(const struct tl_pmus *pmus, int cpu);
+
+/* The text of cpuinfo, or NULL if a folder has none. */
+struct tally_error *tl_cpuinfo_read(const struct tally_machine *machine, char **text);
+/* Cuts the next "KEY : VALUE" line out of *rest. False at the end. */
+bool tl_cpuinfo_next(char **rest, char **key, char **value);
+/* Whether lines with this key bear on the identity of a CPU. */
+bool tl_cpuinfo_uses(const char *key);
+struct tally_error *tl_cpus_parse(const struct tally_machine *machine, struct tl_cpus *cpus);
+/* Grows the array up to `cpu`. NULL without memory. */
+struct tl_cpu *tl_cpus_reach(struct tl_cpus *cpus, int cpu);
+void tl_cpus_clear(struct tl_cpus *cpus);
+
+/* Completes machine->cpus from sysfs and the scanned PMUs. */
+struct tally_error *tl_cpus_identify(struct tally_machine *machine);
+
+/* Whether the CPU shares its core with another online CPU. */
+enum tl_answer {
+	TL_UNKNOWN,
+	TL_NO,
+	TL_YES
+};
+enum tl_answer tl_cpu_has_sibling(const struct tally_machine *machine, int cpu);
+enum tl_answer tl_machine_smt(const struct tally_machine *machine);
+/* What the kernel calls the CPU's package, or -1. */
+int tl_cpu_package(const struct tally_machine *machine, int cpu);
+void tl_find_online(struct tally_machine *machine);
+void tl_find_offline(const struct tally_machine *machine, struct tally_cpuset *offline);
+struct tally_error *tl_find_sockets(struct tally_machine *machine);
+
+struct tally_error *tl_core_types_find(struct tally_machine *machine);
+void tl_find_counters(const struct tally_machine *machine, struct tl_core_type *type);
+struct tally_error *tl_summarize(struct tally_machine *machine);
 
 #endif

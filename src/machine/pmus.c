@@ -133,6 +133,14 @@ struct tally_error *tl_pmus_scan(const struct tally_machine *machine, struct tl_
 	return error;
 }
 
+const struct tl_pmu *tl_pmus_find(const struct tl_pmus *pmus, int cpu)
+{
+	for (size_t i = 0; i < pmus->count && pmus->items[i].kind == TL_PMU_CORE; i++)
+		if (tally_cpuset_has(&pmus->items[i].cpus, cpu))
+			return &pmus->items[i];
+	return NULL;
+}
+
 void tl_pmus_clear(struct tl_pmus *pmus)
 {
 	for (size_t i = 0; i < pmus->count; i++)

@@ -1,0 +1,126 @@
+/* What a user should be told of a machine: what is unknown or missing, and why. */
+#include "machine/parts.h"
+
+#include <string.h>
+
+struct absence {
+	const char *cause, *fix;
+};
+
+static bool is_virtual(const struct tally_machine *machine, const struct tl_core_type *type)
+{
+	char text[64];
+	if (type->first->is_virtual ||
+	    !tl_read_text(machine->root, text, sizeof(text), "sys/hypervisor/type"))
+		return true;
+	/* Arm has no flag for it, but the common hypervisors sign their firmware. */
+	tl_read_text(machine->root, text, sizeof(text), "sys/class/dmi/id/sys_vendor");
+	if (strstr(text, "QEMU") || strstr(text, "VMware") || strstr(text, "Parallels"))
+		return true;
+	tl_read_text(machine->root, text, sizeof(text), "sys/firmware/devicetree/base/compatible");
+	return strcmp(text, "linux,dummy-virt") == 0;
+}
+
+static struct absence why_no_pmu(const struct tally_machine *machine,
+				 const struct tl_core_type *type)
+{
+	if (!machine->pmus.listed && !machine->snapshot)
+		return (struct absence){
+			"/" TL_PMU_FOLDER " shows no PMU at all",
+			"mount sysfs; if it is mounted, the kernel was built without "
+			"CONFIG_PERF_EVENTS or a sandbox hides it"};
+	if (is_virtual(machine, type))
+		return (struct absence){
+			"this is a virtual machine whose hypervisor gives it no PMU",
+			"turn on the virtual PMU (QEMU: -cpu host,pmu=on; VMware: virtual CPU "
+			"performance counters), or choose a cloud instance that has one"};
+	if (!machine->pmus.listed)
+		return (struct absence){"the snapshot lists no PMU, and none follows from its CPUs",
+					"take it with 'tally cpus --save DIR'"};
+	return (struct absence){
+		"the kernel has no PMU driver at work for these CPUs",
+		"'dmesg | grep -i -e pmu -e perf' may say why: the CPU may be newer "
+		"than the kernel, or firmware or a hypervisor may withhold the PMU"};
+}
+
+struct tally_error *tl_machine_no_pmu(struct tally_machine *machine, const char *spec)
+{
+	const struct tally_core_type *first;
+	TL_TRY(tally_machine_core_type(machine, 0, &first));
+	struct absence absence = why_no_pmu(machine, &machine->types.items[0]);
+	return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED, "'%s' needs a hardware PMU, but %s",
+				    spec, absence.cause),
+			   "%s\nsoftware events need none: task-clock, page-faults", absence.fix);
+}
+
+static struct tally_error *note_identity(struct tally_machine *machine,
+					 const struct tl_core_type *type)
+{
+	const char *cpus = TL_CPUS(&type->public.cpus);
+	struct tl_notes *notes = &machine->notes;
+	if (type->design.is_hybrid && !type->first->model.role)
+		return tl_notes_add(notes,
+				    "%s may mix P-cores and E-cores, and nothing tells which "
+				    "CPUs %s are",
+				    type->design.name, cpus);
+	if (type->design.is_known)
+		return NULL;
+	if (type->public.midr || type->public.family)
+		return tl_notes_add(notes,
+				    "%s is in none of Tally's tables; generic, sysfs and raw "
+				    "events do not need them",
+				    type->design.name);
+	if (!machine->cpus.shared_midr)
+		return tl_notes_add(notes, "cpuinfo does not describe CPUs %s", cpus);
+	struct tl_design one;
+	tl_design_of(&(struct tl_model){.midr = machine->cpus.shared_midr}, &one);
+	return tl_notes_add(notes,
+			    "cpuinfo describes just one of CPUs %s, a %s, and the others may "
+			    "differ",
+			    cpus, one.name);
+}
+
+static struct tally_error *note_revisions(struct tally_machine *machine,
+					  const struct tl_core_type *type)
+{
+	struct tally_cpuset others = {0};
+	TALLY_FOR_EACH_CPU(cpu, &type->public.cpus) {
+		const struct tl_model *model = &machine->cpus.items[cpu].model;
+		if (model->midr != type->public.midr || model->stepping != type->public.stepping)
+			tally_cpuset_add(&others, cpu);
+	}
+	if (tl_cpuset_is_empty(&others))
+		return NULL;
+	return tl_notes_add(&machine->notes, "CPUs %s are another revision of %s than CPU %d",
+			    TL_CPUS(&others), type->design.name,
+			    tally_cpuset_next(&type->public.cpus, -1));
+}
+
+static struct tally_error *note_pmu(struct tally_machine *machine, const struct tl_core_type *type)
+{
+	if (!type->pmu)
+		return tl_notes_add(&machine->notes, "no hardware events on CPUs %s: %s",
+				    TL_CPUS(&type->public.cpus), why_no_pmu(machine, type).cause);
+	if (!type->pmu->assumed)
+		return NULL;
+	return tl_notes_add(&machine->notes,
+			    "there is no " TL_PMU_FOLDER ", so the PMUs are assumed "
+			    "from the CPUs' models");
+}
+
+struct tally_error *tl_summarize(struct tally_machine *machine)
+{
+	tl_find_offline(machine, &machine->summary.offline);
+	TL_TRY(tl_find_sockets(machine));
+	for (size_t i = 0; i < machine->types.count; i++) {
+		const struct tl_core_type *type = &machine->types.items[i];
+		if (tl_cpuset_is_empty(&type->public.cpus))
+			continue;
+		TL_TRY(note_identity(machine, type));
+		TL_TRY(note_revisions(machine, type));
+		TL_TRY(note_pmu(machine, type));
+	}
+	machine->summary.notes = (const char *const *)machine->notes.texts;
+	machine->summary.note_count = machine->notes.count;
+	return NULL;
+}
