@@ -3,5 +3,6 @@
 #define CLI_COMMANDS_H
 
 int encode_command(int argc, char **argv);
+int events_command(int argc, char **argv);
 
 #endif

@@ -10,6 +10,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{"encode", "show what the kernel is told for an event", encode_command},
+	{"events", "import the vendors' tables of events and metrics", events_command},
 	{NULL, NULL, NULL},
 };
 

@@ -16,6 +16,7 @@
 #include <tally/cpuset.h>
 #include <tally/error.h>
 #include <tally/event.h>
+#include <tally/import.h>
 #include <tally/machine.h>
 #include <tally/meter.h>
 #include <tally/metric.h>
