@@ -20,10 +20,15 @@ struct tally_group {
 	unsigned set;
 	bool pinned;
 	bool multiplexed; /* expected to take turns with other groups of its set */
+	bool shut_out;    /* expected never to run: pinned events hold the counters that it needs */
 	size_t event_count;
-	const size_t *events; /* indexes into the list; the leader is first */
+	const size_t *events; /* indexes into the list; the leader is first, if it is in the list */
 };
 
+/*
+ * Plans the events that are in the list now. For this machine, a crowded plan briefly opens
+ * counters to learn how many are free.
+ */
 TALLY_API struct tally_error *tally_plan_new(struct tally_events *events,
 					     const struct tally_plan_options *options,
 					     struct tally_plan **plan);

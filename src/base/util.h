@@ -10,6 +10,7 @@
 #define TL_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define TL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TL_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define TL_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define TL_CLEANUP(function) __attribute__((cleanup(function)))
 #define TL_AUTO_FREE TL_CLEANUP(tl_free_at)

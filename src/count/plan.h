@@ -27,14 +27,16 @@ struct tl_group {
 	const struct tl_encoding *host; /* a member on the PMU that schedules the group */
 	struct tl_counter *counters; /* the leader is first; the planner may add one of its own */
 	size_t counter_count;
+	size_t *events;     /* what public.events points to */
 	size_t *counter_of; /* for each of public.events; equal operands may share a counter */
 };
 
 struct tally_plan {
 	struct tally_events *events;
-	struct tl_group *groups;
+	struct tl_group *groups; /* by set, then by first event; open pinned ones in this order */
 	size_t group_count;
 	struct tl_notes notes;
+	struct tl_added_leader *added_leaders; /* a list; counters may point into it */
 };
 
 #endif

@@ -5,9 +5,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A stay on hardware, or several that one slice cannot tell apart. */
+struct tl_visit {
+	double count, ns;
+};
+
 /* Takes constant memory however long the run. All zero is empty; it may be copied. */
 struct tl_spread {
 	uint64_t slices;
+	uint64_t unseen_ns, gap_ns, longest_gap_ns;
+	struct tl_visit open;                          /* has not ended yet */
+	struct tl_visit sum, busiest, idlest;          /* of those that have */
+	double count_squares, ns_squares, count_by_ns; /* sums over them */
 };
 
 /* Adds the next slice of the run: `count` events in `seen_ns` on hardware, out of `total_ns`. */

@@ -1,0 +1,120 @@
+#include "stat/plan.h"
+
+#include "common/json.h"
+#include "common/text.h"
+
+static const char *spec_of(const struct tally_events *events, size_t event)
+{
+	return tally_events_get(events, event)->spec;
+}
+
+static bool is_unsupported(const struct tally_events *events, size_t event)
+{
+	return tally_events_get(events, event)->encoding_count == 0;
+}
+
+static void print_schedule(FILE *out, const struct tally_group *group)
+{
+	enum style which = STYLE_GOOD;
+	const char *text = group->set ? "counts while its set is active" : "counts all the time";
+	if (group->shut_out) {
+		which = STYLE_BAD;
+		text = "never runs";
+	} else if (group->multiplexed) {
+		which = STYLE_CAUTION;
+		text = "takes turns";
+	}
+	fprintf(out, "%s%s%s\n", style(out, which), text, style(out, STYLE_PLAIN));
+}
+
+static void print_group(FILE *out, const struct tally_events *events,
+			const struct tally_group *group, size_t number)
+{
+	char cpus[TALLY_CPUSET_TEXT_SIZE];
+	fprintf(out, "%sGroup %zu%s on ", style(out, STYLE_STRONG), number,
+		style(out, STYLE_PLAIN));
+	put_text(out, group->pmu);
+	bool one_cpu = tally_cpuset_next(&group->cpus, tally_cpuset_next(&group->cpus, -1)) < 0;
+	fprintf(out, ", %s %s", one_cpu ? "CPU" : "CPUs",
+		tally_cpuset_format(&group->cpus, cpus, sizeof(cpus)));
+	if (group->set)
+		fprintf(out, ", set %u", group->set);
+	fputs(group->pinned ? ", pinned: " : ": ", out);
+	print_schedule(out, group);
+	for (size_t i = 0; i < group->event_count; i++) {
+		fputs("  ", out);
+		put_text(out, spec_of(events, group->events[i]));
+		fputc('\n', out);
+	}
+}
+
+static void print_unsupported(FILE *out, const struct tally_events *events)
+{
+	bool headed = false;
+	for (size_t i = 0; i < tally_events_count(events); i++) {
+		if (!is_unsupported(events, i))
+			continue;
+		if (!headed)
+			fprintf(out, "%sNot on this machine%s\n", style(out, STYLE_STRONG),
+				style(out, STYLE_PLAIN));
+		headed = true;
+		fputs("  ", out);
+		put_text(out, spec_of(events, i));
+		fputc('\n', out);
+	}
+}
+
+void plan_print(FILE *out, const struct tally_events *events, const struct tally_plan *plan)
+{
+	const struct tally_group *group;
+	for (size_t i = 0; (group = tally_plan_group(plan, i)); i++)
+		print_group(out, events, group, i + 1);
+	print_unsupported(out, events);
+	const char *note;
+	for (size_t i = 0; (note = tally_events_note(events, i)); i++)
+		put_note(out, note);
+	for (size_t i = 0; (note = tally_plan_note(plan, i)); i++)
+		put_note(out, note);
+}
+
+static void put_group(struct json *json, const struct tally_events *events,
+		      const struct tally_group *group)
+{
+	json_open_object(json, NULL);
+	json_put_text(json, "pmu", group->pmu);
+	json_put_cpus(json, "cpus", &group->cpus);
+	json_put_count(json, "set", group->set);
+	json_put_bool(json, "pinned", group->pinned);
+	json_put_bool(json, "multiplexed", group->multiplexed);
+	json_put_bool(json, "shut_out", group->shut_out);
+	json_open_array(json, "events");
+	for (size_t i = 0; i < group->event_count; i++)
+		json_put_text(json, NULL, spec_of(events, group->events[i]));
+	json_close_array(json);
+	json_close_object(json);
+}
+
+void plan_print_json(FILE *out, const struct tally_events *events, const struct tally_plan *plan)
+{
+	struct json json = json_begin(out);
+	json_open_array(&json, "groups");
+	const struct tally_group *group;
+	for (size_t i = 0; (group = tally_plan_group(plan, i)); i++)
+		put_group(&json, events, group);
+	json_close_array(&json);
+
+	json_open_array(&json, "unsupported");
+	for (size_t i = 0; i < tally_events_count(events); i++)
+		if (is_unsupported(events, i))
+			json_put_text(&json, NULL, spec_of(events, i));
+	json_close_array(&json);
+
+	json_open_array(&json, "notes");
+	const char *note;
+	for (size_t i = 0; (note = tally_events_note(events, i)); i++)
+		json_put_text(&json, NULL, note);
+	for (size_t i = 0; (note = tally_plan_note(plan, i)); i++)
+		json_put_text(&json, NULL, note);
+	json_close_array(&json);
+	json_end(&json);
+}

@@ -1,0 +1,197 @@
+/*
+ * Events outside braces. Those of one set and place form a lane, and a lane is cut into units:
+ * members that should stay together.
+ */
+#include "base/util.h"
+#include "count/plan/parts.h"
+
+struct lane {
+	struct tl_planner *planner;
+	struct tl_load held;
+	struct tl_members *units;
+	size_t unit_count;
+};
+
+static bool is_top_down(const struct tl_member *member)
+{
+	return member->lead || member->encoding->constraint.is_slots;
+}
+
+static size_t formula_of(const struct tl_member *member)
+{
+	return member->shares ? member->event->batch + 1 : 0;
+}
+
+/* Pinned lanes come first, because the others get the counters that they leave. */
+static int compare_lanes(const struct tl_member *a, const struct tl_member *b)
+{
+	int order = TL_COMPARE(b->event->public.pinned, a->event->public.pinned);
+	if (!order)
+		order = TL_COMPARE(a->event->public.set, b->event->public.set);
+	return order ? order : TL_COMPARE(a->place, b->place);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct tl_member *a = *(const struct tl_member *const *)left;
+	const struct tl_member *b = *(const struct tl_member *const *)right;
+	int order = compare_lanes(a, b);
+	if (!order)
+		order = TL_COMPARE(formula_of(a), formula_of(b));
+	if (!order)
+		order = TL_COMPARE(is_top_down(b), is_top_down(a));
+	return order ? order : TL_COMPARE(a->index, b->index);
+}
+
+static bool same_lane(const struct tl_member *a, const struct tl_member *b)
+{
+	return compare_lanes(a, b) == 0;
+}
+
+static bool same_formula(const struct tl_member *a, const struct tl_member *b)
+{
+	return formula_of(a) == formula_of(b);
+}
+
+static bool both_top_down(const struct tl_member *a, const struct tl_member *b)
+{
+	return is_top_down(a) && is_top_down(b);
+}
+
+/* Takes off the first member and those after it that are alike. `alike` may be NULL. */
+static struct tl_members take(struct tl_members *rest,
+			      bool (*alike)(const struct tl_member *, const struct tl_member *))
+{
+	struct tl_members run = {rest->members, 1};
+	while (alike && run.count < rest->count && alike(run.members[0], run.members[run.count]))
+		run.count++;
+	rest->members += run.count;
+	rest->count -= run.count;
+	return run;
+}
+
+static bool fits(const struct lane *lane, struct tl_members unit)
+{
+	struct tl_bin bin = {0};
+	tl_bin_add_all(&bin, unit);
+	return tl_bin_fit(&bin, &lane->held) == TL_FITS;
+}
+
+/* Braces that already count all of a formula's operands serve it too. */
+static struct tl_sketch *braces_with(const struct tl_planner *planner, struct tl_members unit)
+{
+	const struct tl_member *member = unit.members[0];
+	for (size_t i = 0; member->shares && i < planner->sketch_count; i++) {
+		struct tl_sketch *sketch = &planner->sketches[i];
+		if (!sketch->braced || !same_lane(sketch->host, member))
+			continue;
+		struct tl_bin bin = sketch->bin;
+		tl_bin_add_all(&bin, unit);
+		if (bin.count == sketch->bin.count)
+			return sketch;
+	}
+	return NULL;
+}
+
+static struct tally_error *add_unit(struct lane *lane, struct tl_members unit)
+{
+	struct tl_sketch *braces = braces_with(lane->planner, unit);
+	if (braces)
+		return tl_sketch_add(braces, unit);
+	/* What may never run stands alone, so that it takes nothing down with it. */
+	if (unit.members[0]->event->public.pinned || !fits(lane, unit))
+		return tl_sketch_new(lane->planner, unit, NULL);
+	lane->units[lane->unit_count++] = unit;
+	return NULL;
+}
+
+/* Top-down's fractions add up only if they are read together; all else may part. */
+static struct tally_error *add_apart(struct lane *lane, struct tl_members rest)
+{
+	while (rest.count > 0) {
+		struct tl_members unit = take(&rest, both_top_down);
+		if (fits(lane, unit)) {
+			TL_TRY(add_unit(lane, unit));
+			continue;
+		}
+		while (unit.count > 0)
+			TL_TRY(add_unit(lane, take(&unit, NULL)));
+	}
+	return NULL;
+}
+
+static struct tally_error *add_formula(struct lane *lane, struct tl_members operands)
+{
+	if (fits(lane, operands))
+		return add_unit(lane, operands);
+	if (operands.count > 1)
+		TL_TRY(tl_notes_add(&lane->planner->plan->notes,
+				    "a metric has more events than fit on %s at once, so they are "
+				    "counted at different times",
+				    operands.members[0]->encoding->public.pmu));
+	return add_apart(lane, operands);
+}
+
+static struct tally_error *plan_hardware(struct tl_planner *planner, struct tl_members rest)
+{
+	TL_AUTO_FREE struct tl_members *units = calloc(rest.count, sizeof(*units));
+	if (!units)
+		return tl_no_memory();
+	struct lane lane = {.planner = planner, .units = units};
+	if (!rest.members[0]->event->public.pinned)
+		lane.held = tl_held_against(planner, rest.members[0]);
+	while (rest.count > 0) {
+		struct tl_members run = take(&rest, same_formula);
+		TL_TRY(run.members[0]->shares ? add_formula(&lane, run) : add_apart(&lane, run));
+	}
+	return tl_pack(planner, units, lane.unit_count, &lane.held);
+}
+
+/* Sets take turns on the debug registers by moving breakpoints, one by one. */
+static bool stands_alone(const struct tl_member *member)
+{
+	return member->event->public.pinned ||
+	       (member->event->public.set > 0 &&
+		member->encoding->public.type == PERF_TYPE_BREAKPOINT);
+}
+
+static struct tally_error *plan_software(struct tl_planner *planner, struct tl_members rest)
+{
+	size_t open = SIZE_MAX;
+	while (rest.count > 0) {
+		struct tl_members one = take(&rest, NULL);
+		if (stands_alone(one.members[0])) {
+			TL_TRY(tl_sketch_new(planner, one, NULL));
+		} else if (open != SIZE_MAX && planner->sketches[open].bin.count < TL_MAX_GROUP) {
+			TL_TRY(tl_sketch_add(&planner->sketches[open], one));
+		} else {
+			open = planner->sketch_count;
+			TL_TRY(tl_sketch_new(planner, one, NULL));
+		}
+	}
+	return NULL;
+}
+
+struct tally_error *tl_plan_loose(struct tl_planner *planner)
+{
+	TL_AUTO_FREE const struct tl_member **loose =
+		calloc(planner->member_count + 1, sizeof(*loose));
+	if (!loose)
+		return tl_no_memory();
+	struct tl_members rest = {.members = loose};
+	for (size_t i = 0; i < planner->member_count; i++)
+		if (!planner->members[i].event->braced)
+			loose[rest.count++] = &planner->members[i];
+	qsort(loose, rest.count, sizeof(*loose), compare_members);
+
+	for (bool sorted = false; rest.count > 0;) {
+		struct tl_members lane = take(&rest, same_lane);
+		if (!sorted && !lane.members[0]->event->public.pinned) {
+			tl_sketches_sort(planner);
+			sorted = true;
+		}
+		TL_TRY(lane.members[0]->bank ? plan_hardware(planner, lane)
+					     : plan_software(planner, lane));
+	}
+	return NULL;
+}

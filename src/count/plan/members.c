@@ -1,0 +1,117 @@
+/* Lists what is to be counted, and where. */
+#include "base/cpuset.h"
+#include "base/util.h"
+#include "count/plan/parts.h"
+
+enum {
+	SLOTS_CONFIG = 0x400,
+	SLOTS_COUNTER = 3
+};
+
+/* The kernel's own software PMUs count as one. */
+static uint32_t pmu_of(const struct tl_encoding *encoding)
+{
+	bool built_in = encoding->kind == TL_PMU_SOFTWARE && encoding->public.type < PERF_TYPE_MAX;
+	return built_in ? PERF_TYPE_SOFTWARE : encoding->pmu_type;
+}
+
+static bool same_place(const struct tl_member *a, const struct tl_member *b)
+{
+	return pmu_of(a->encoding) == pmu_of(b->encoding) &&
+	       a->event->cpus_chosen == b->event->cpus_chosen &&
+	       tl_cpuset_equal(&a->encoding->public.cpus, &b->encoding->public.cpus);
+}
+
+static struct tally_error *find_place(struct tl_planner *planner, struct tl_member *member)
+{
+	for (member->place = 0; member->place < planner->place_count; member->place++)
+		if (same_place(planner->places[member->place].sample, member))
+			return NULL;
+	struct tl_place *place = TL_PUSH(planner->places, planner->place_count);
+	if (!place)
+		return tl_no_memory();
+	place->sample = member;
+	return NULL;
+}
+
+static struct tally_error *find_bank(struct tl_planner *planner, struct tl_member *member)
+{
+	if (member->encoding->kind == TL_PMU_SOFTWARE)
+		return NULL;
+	for (size_t i = 0; i < planner->bank_count; i++) {
+		if (planner->banks[i]->sample->pmu_type == member->encoding->pmu_type) {
+			member->bank = planner->banks[i];
+			return NULL;
+		}
+	}
+	struct tl_bank **bank = TL_PUSH(planner->banks, planner->bank_count);
+	if (!bank || !(*bank = calloc(1, sizeof(**bank))))
+		return tl_no_memory();
+	(*bank)->sample = member->encoding;
+	member->bank = *bank;
+	return NULL;
+}
+
+/* It shares, so a group gets one such leader at most, and none if slots was asked for. */
+static struct tally_error *add_leader(struct tally_plan *plan, struct tl_member *fraction)
+{
+	struct tl_added_leader *added = calloc(1, sizeof(*added));
+	if (!added)
+		return tl_no_memory();
+	added->next = plan->added_leaders;
+	plan->added_leaders = added;
+
+	added->encoding = *fraction->encoding;
+	added->encoding.public.config = SLOTS_CONFIG;
+	added->encoding.constraint = (struct tl_constraint){
+		.fixed = 1U << SLOTS_COUNTER, .fixed_only = true, .is_slots = true};
+	added->event = *fraction->event;
+	added->event.public.spec = "slots";
+	added->event.public.encoding_count = 1;
+	added->event.encodings = &added->encoding;
+	added->member = (struct tl_member){
+		.index = SIZE_MAX,
+		.event = &added->event,
+		.encoding = &added->encoding,
+		.bank = fraction->bank,
+		.place = fraction->place,
+		.need.counters = UINT64_C(1) << (TL_FIRST_FIXED + SLOTS_COUNTER),
+		.shares = true,
+	};
+	fraction->lead = &added->member;
+	return NULL;
+}
+
+static struct tally_error *add_members(struct tl_planner *planner, size_t index)
+{
+	const struct tl_event *event = tl_events_get(planner->plan->events, index);
+	for (size_t i = 0; i < event->public.encoding_count; i++) {
+		struct tl_member *member = &planner->members[planner->member_count++];
+		*member = (struct tl_member){.index = index,
+					     .event = event,
+					     .encoding = &event->encodings[i],
+					     .shares = event->flags & TALLY_EVENT_OPERANDS};
+		TL_TRY(find_place(planner, member));
+		TL_TRY(find_bank(planner, member));
+		if (member->encoding->constraint.needs_slots)
+			TL_TRY(add_leader(planner->plan, member));
+	}
+	return NULL;
+}
+
+struct tally_error *tl_plan_members(struct tl_planner *planner)
+{
+	const struct tally_events *events = planner->plan->events;
+	size_t event_count = tally_events_count(events);
+	size_t count = 0;
+	for (size_t i = 0; i < event_count; i++)
+		count += tally_events_get(events, i)->encoding_count;
+	planner->members = calloc(count + 1, sizeof(*planner->members));
+	if (!planner->members)
+		return tl_no_memory();
+	for (size_t i = 0; i < event_count; i++)
+		TL_TRY(add_members(planner, i));
+	for (size_t i = 0; i < planner->bank_count; i++)
+		TL_TRY(tl_bank_survey(planner, planner->banks[i]));
+	return NULL;
+}

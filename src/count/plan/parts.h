@@ -1,0 +1,124 @@
+/*
+ * The planner's stages. Each encoding of each event becomes a member; braces and packing gather
+ * members into sketches; the sketches are checked against each other and become the plan's groups.
+ */
+#ifndef TL_COUNT_PLAN_PARTS_H
+#define TL_COUNT_PLAN_PARTS_H
+
+#include "count/plan/load.h"
+
+/* The counters of one hardware PMU. */
+struct tl_bank {
+	const struct tl_encoding *sample; /* any encoding on it */
+	enum tl_pmu_arch arch;
+	bool pairs;   /* AMD since Zen: some events take two counters */
+	bool endless; /* every event has a register of its own */
+	bool guessed; /* nothing told how many counters there are */
+	unsigned general, fixed;
+
+	/* Counters that others hold. */
+	bool watchdog;
+	unsigned general_held;
+	uint32_t fixed_held;
+	struct tl_need any_general, each_fixed[TL_FIRST_FRACTION - TL_FIRST_FIXED];
+};
+
+/* Where members count. Loose members share a group only within one place. */
+struct tl_place {
+	const struct tl_member *sample;
+};
+
+struct tl_member {
+	size_t index; /* in the list of events; SIZE_MAX for an added leader */
+	const struct tl_event *event;
+	const struct tl_encoding *encoding;
+	struct tl_bank *bank; /* NULL for software */
+	size_t place;
+	struct tl_need need;
+	bool shares;                  /* may use the counter of an equal member */
+	const struct tl_member *lead; /* the slots event that a top-down fraction needs */
+};
+
+struct tl_added_leader {
+	struct tl_added_leader *next;
+	struct tl_event event;
+	struct tl_encoding encoding;
+	struct tl_member member;
+};
+
+/* Some members in a row of an array that belongs to another. */
+struct tl_members {
+	const struct tl_member **members;
+	size_t count;
+};
+
+/* The counters of a group in the making. */
+struct tl_bin {
+	const struct tl_member *counters[TL_MAX_GROUP];
+	size_t count;   /* may pass the array's length, and then nothing fits */
+	uint64_t owned; /* a bit for each counter with a member that does not share */
+};
+
+struct tl_sketch {
+	const struct tl_member **members;
+	size_t member_count;
+	const struct tl_member *host;
+	size_t first; /* the lowest index of its events */
+	struct tl_bin bin;
+	bool braced, pinned, multiplexed, shut_out;
+};
+
+struct tl_planner {
+	struct tally_plan *plan;
+	bool no_multiplexing;
+	struct tl_member *members; /* in the order of the list */
+	size_t member_count;
+	struct tl_place *places;
+	size_t place_count;
+	struct tl_bank **banks;
+	size_t bank_count;
+	struct tl_sketch *sketches;
+	size_t sketch_count;
+};
+
+/* members.c */
+struct tally_error *tl_plan_members(struct tl_planner *planner);
+
+/* bank.c: learns a bank's counters, and gives each of its members a need. */
+struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *bank);
+struct tl_load tl_bank_held(const struct tl_bank *bank);
+
+/* trial.c: corrects a bank by what this machine's kernel does, if that can be found out. */
+void tl_bank_try(struct tl_planner *planner, struct tl_bank *bank);
+
+/* bin.c */
+size_t tl_bin_add(struct tl_bin *bin, const struct tl_member *member); /* gives its counter */
+void tl_bin_add_all(struct tl_bin *bin, struct tl_members span);
+void tl_bin_load(const struct tl_bin *bin, struct tl_load *load);
+/* `held` is what else is on the PMU, or NULL. */
+enum tl_fit tl_bin_fit(const struct tl_bin *bin, const struct tl_load *held);
+
+/* sketch.c: a new sketch lasts until the next is made, or they are sorted. */
+struct tally_error *tl_sketch_new(struct tl_planner *planner, struct tl_members span,
+				  struct tl_sketch **sketch);
+struct tally_error *tl_sketch_add(struct tl_sketch *sketch, struct tl_members span);
+void tl_sketches_sort(struct tl_planner *planner);
+struct tally_error *tl_sketch_finish(struct tl_sketch *sketch, struct tl_group *group);
+
+/* braces.c */
+struct tally_error *tl_plan_braces(struct tl_planner *planner);
+
+/* loose.c */
+struct tally_error *tl_plan_loose(struct tl_planner *planner);
+
+/* pack.c: puts units, each of which fits beside `held`, into the fewest sketches. Sorts them. */
+struct tally_error *tl_pack(struct tl_planner *planner, struct tl_members *units, size_t count,
+			    const struct tl_load *held);
+
+/* turns.c: these need sorted sketches. */
+/* The most that others and pinned sketches hold on any CPU of a member. */
+struct tl_load tl_held_against(struct tl_planner *planner, const struct tl_member *member);
+/* Finds the sketches that take turns or never run. */
+struct tally_error *tl_plan_turns(struct tl_planner *planner);
+
+#endif

@@ -1,0 +1,167 @@
+/*
+ * Asks the kernel how many counters there are and how many are free. Tables cannot know what a
+ * hypervisor offers or another program holds, and a group that opens need not ever run.
+ */
+#include "base/cpuset.h"
+#include "base/util.h"
+#include "count/plan/parts.h"
+#include "kernel/perf.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+enum {
+	MOST_COUNTERS = TL_FIRST_FIXED,
+	UNKNOWN = -1
+};
+
+struct trial {
+	struct tl_planner *planner;
+	struct tl_bank *bank;
+	struct perf_event_attr filler; /* any general counter can hold it, and no fixed one */
+	pid_t pid;
+	int cpu;
+	int fds[MOST_COUNTERS + 1];
+	int open_count;
+};
+
+static int open_next(struct trial *trial, struct perf_event_attr attr, bool pinned)
+{
+	bool leads = trial->open_count == 0;
+	attr.disabled = leads;
+	attr.pinned = leads && pinned;
+	/* Without this, Arm leaves a disabled leader out when it checks the group's size. */
+	attr.enable_on_exec = leads && trial->pid == 0;
+	int fd = tl_perf_open(&attr, trial->pid, trial->cpu, leads ? -1 : trial->fds[0], 0);
+	if (fd >= 0)
+		trial->fds[trial->open_count++] = fd;
+	return fd;
+}
+
+static void close_all(struct trial *trial)
+{
+	while (trial->open_count > 0)
+		close(trial->fds[--trial->open_count]);
+}
+
+/* How many copies of an event the kernel accepts in one group, or UNKNOWN. */
+static int most_copies(struct trial *trial, struct perf_event_attr attr, int limit)
+{
+	int result = 0;
+	while (result >= 0 && trial->open_count < limit)
+		result = open_next(trial, attr, false);
+	int copies = trial->open_count;
+	close_all(trial);
+	bool full = result == -EINVAL || result == -ENOSPC;
+	return copies > 0 && (result >= 0 || full) ? copies : UNKNOWN;
+}
+
+/*
+ * Whether a group of fillers, led by `leader` if there is one, gets on hardware: 1, 0 or UNKNOWN.
+ * Being pinned, it does so at once or reads as empty.
+ */
+static int runs(struct trial *trial, const struct tl_encoding *leader, int fillers)
+{
+	int result = leader ? open_next(trial, tl_encoding_attr(leader, TALLY_MODE_USER), true) : 0;
+	for (int i = 0; i < fillers && result >= 0; i++)
+		result = open_next(trial, trial->filler, true);
+	int answer = UNKNOWN;
+	if (result >= 0 && tl_perf_enable(trial->fds[0]) == 0) {
+		uint64_t count;
+		ssize_t size = tl_perf_read(trial->fds[0], &count, sizeof(count));
+		answer = size < 0 ? UNKNOWN : size > 0;
+	} else if (result == -EINVAL && trial->open_count > 0) {
+		answer = 0;
+	}
+	close_all(trial);
+	return answer;
+}
+
+/* With every free general counter filled, an event runs only if its fixed counter is free. */
+static void try_fixed(struct trial *trial, int fillers)
+{
+	struct tl_bank *bank = trial->bank;
+	uint32_t tried = 0;
+	for (size_t i = 0; i < trial->planner->member_count; i++) {
+		const struct tl_member *member = &trial->planner->members[i];
+		const struct tl_encoding *encoding =
+			(member->lead ? member->lead : member)->encoding;
+		uint32_t fixed = encoding->constraint.fixed;
+		if (member->bank != bank || !(fixed & ~tried))
+			continue;
+		tried |= fixed;
+		int answer = runs(trial, encoding, fillers);
+		if (answer == 1)
+			bank->fixed_held &= ~fixed;
+		else if (answer == 0)
+			bank->fixed_held |= fixed;
+	}
+}
+
+static void *run_trial(void *argument)
+{
+	struct trial *trial = argument;
+	int general = most_copies(trial, trial->filler, MOST_COUNTERS);
+	/* A driver that never refuses does not check groups, so only running them tells. */
+	bool checked = general < MOST_COUNTERS;
+	if (general == UNKNOWN)
+		return NULL;
+	int spare = general;
+	for (int answer; spare > 0 && (answer = runs(trial, NULL, spare)) != 1; spare--)
+		if (answer == UNKNOWN)
+			return NULL;
+	if (!checked && spare == 0)
+		return NULL;
+	trial->bank->guessed = false;
+	trial->bank->general = (unsigned)(checked ? general : spare);
+	trial->bank->general_held = trial->bank->general - (unsigned)spare;
+	try_fixed(trial, spare);
+	return NULL;
+}
+
+/* In a thread of its own, so that the caller's affinity never changes. */
+static void run_trial_on(struct trial *trial, const struct tally_cpuset *cpus)
+{
+	pthread_attr_t attributes;
+	if (pthread_attr_init(&attributes) != 0)
+		return;
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pthread_t thread;
+	if (pthread_attr_setaffinity_np(&attributes, sizeof(cpus->bits),
+					(const cpu_set_t *)cpus->bits) == 0 &&
+	    pthread_create(&thread, &attributes, run_trial, trial) == 0)
+		pthread_join(thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+}
+
+static void try_core(struct trial *trial)
+{
+	/* Mispredicted branches, in each architecture's numbering. */
+	static const uint64_t fillers[] = {
+		[TL_ARCH_INTEL] = 0xc5, [TL_ARCH_AMD] = 0xc3, [TL_ARCH_ARM_PMUV3] = 0x10};
+	const struct tl_encoding *sample = trial->bank->sample;
+	if (trial->bank->arch == TL_ARCH_OTHER)
+		return;
+	trial->filler = (struct perf_event_attr){.type = sample->pmu_type,
+						 .config = fillers[trial->bank->arch],
+						 .exclude_kernel = 1,
+						 .exclude_hv = 1};
+	trial->cpu = -1;
+	struct tally_machine *machine = tl_events_machine(trial->planner->plan->events);
+	if (tl_cpuset_covers(&sample->public.cpus, tally_machine_online(machine)))
+		run_trial(trial);
+	else
+		run_trial_on(trial, &sample->public.cpus);
+}
+
+void tl_bank_try(struct tl_planner *planner, struct tl_bank *bank)
+{
+	struct trial trial = {.planner = planner, .bank = bank};
+	if (bank->sample->kind == TL_PMU_CORE)
+		try_core(&trial);
+}
