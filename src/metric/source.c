@@ -1,0 +1,112 @@
+#include "metric/source.h"
+
+#include "base/name.h"
+#include "base/util.h"
+#include "event/span.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void tl_source_free(struct tl_source *source)
+{
+	if (!source)
+		return;
+	for (size_t i = 0; i < source->count; i++)
+		free(source->definitions[i].aliases);
+	free(source->shared.aliases);
+	free(source->definitions);
+	free(source->origin);
+	free(source->text);
+	free(source);
+}
+
+/* These two write no more than the published text's length, and return the end of what they wrote.
+ */
+static char *put_unit(char *to, const char *unit)
+{
+	if (strncmp(unit, "percent", strlen("percent")) == 0)
+		return stpcpy(stpcpy(to, "%"), unit + strlen("percent"));
+	return stpcpy(to, *unit == '%' ? "%" : unit);
+}
+
+static char *put_families(char *to, const char *groups)
+{
+	for (; *groups; groups++)
+		*to++ = *groups == ';' ? ',' : *groups;
+	*to = '\0';
+	return to;
+}
+
+struct tally_error *tl_source_of_vendor(const struct tl_vendor_metric *metrics, size_t count,
+					struct tl_source **source)
+{
+	size_t size = 1;
+	for (size_t i = 0; i < count; i++)
+		size += strlen(metrics[i].unit) + strlen(metrics[i].groups) + 2;
+	struct tl_source *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	made->tier = TL_TIER_VENDOR;
+	made->origin = strdup("vendor");
+	made->text = malloc(size);
+	made->definitions = calloc(count + 1, sizeof(*made->definitions));
+	if (!made->origin || !made->text || !made->definitions) {
+		tl_source_free(made);
+		return tl_no_memory();
+	}
+	for (char *next = made->text; made->count < count; made->count++) {
+		const struct tl_vendor_metric *metric = &metrics[made->count];
+		char *unit = next, *families = put_unit(unit, metric->unit) + 1;
+		next = put_families(families, metric->groups) + 1;
+		made->definitions[made->count] = (struct tl_definition){
+			.name = metric->name,
+			.unit = unit,
+			.meaning = metric->description,
+			.formula = metric->formula,
+			.families = families,
+			.level = metric->level,
+			.source = made,
+			.vendor = metric,
+		};
+	}
+	*source = made;
+	return NULL;
+}
+
+bool tl_definition_is_helper(const struct tl_definition *definition)
+{
+	return definition->name[0] == '_';
+}
+
+bool tl_definition_in_family(const struct tl_definition *definition, const char *family)
+{
+	if (!definition->families)
+		return false;
+	struct tl_term term;
+	for (struct tl_span rest = tl_span_of(definition->families);
+	     tl_next_term(&rest, ',', &term);)
+		if (tl_span_is(term.whole, family))
+			return true;
+	return false;
+}
+
+const char *tl_definition_alias(const struct tl_definition *definition, const char *name)
+{
+	for (size_t i = 0; i < definition->alias_count; i++)
+		if (tl_name_compare(definition->aliases[i].alias, name) == 0)
+			return definition->aliases[i].name;
+	const struct tl_definition *shared = &definition->source->shared;
+	return definition == shared ? NULL : tl_definition_alias(shared, name);
+}
+
+struct tally_error *tl_definition_error(const struct tl_definition *definition, unsigned line,
+					struct tally_error *error)
+{
+	if (!error)
+		return NULL;
+	if (definition->name)
+		error = tl_with_context(error, "metric '%s'", definition->name);
+	if (definition->source->tier == TL_TIER_FILES)
+		error = tl_with_context(error, "%s:%u", definition->source->origin, line);
+	return error;
+}
