@@ -3,6 +3,7 @@
 #define CLI_STAT_METRICS_H
 
 #include "common/json.h"
+#include "common/table.h"
 
 #include <tally/metric.h>
 
@@ -27,5 +28,12 @@ struct ratio {
 
 /* The ratio to show beside an event's count. False if it has none, or that has no value. */
 bool metrics_ratio(const struct metric_view *view, size_t event, struct ratio *ratio);
+
+struct tally_metric_result metrics_result(const struct metric_view *view, size_t metric);
+
+/* Cells of a table: what stands for a missing value, and how far a result can be trusted. */
+void metrics_add_absence(struct table *table, const struct tally_metric_result *result);
+void metrics_add_quality(struct table *table, const struct tally_metric_result *result,
+			 int decimals);
 
 #endif

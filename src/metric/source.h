@@ -29,6 +29,8 @@ struct tl_definition {
 	size_t alias_count;
 	unsigned level; /* in the top-down tree */
 	unsigned line, formula_line, when_line;
+	const struct tally_core_type *tested_on; /* the last one that `when` was tested on */
+	bool holds;
 	const struct tl_source *source;
 	const struct tl_vendor_metric *vendor; /* NULL in a file */
 };
@@ -42,10 +44,8 @@ struct tl_source {
 	char *text; /* holds the definitions' strings */
 };
 
-/* The files of metrics/, compiled in. A NULL name ends them. */
-extern const struct tl_built_in {
-	const char *name, *text;
-} tl_built_in_metrics[];
+/* The texts of the files in metrics/, in the order of their names, and then NULL. */
+extern const char *const tl_built_in_metrics[];
 
 struct tally_error *tl_source_parse(enum tl_tier tier, const char *origin, const char *text,
 				    struct tl_source **source);

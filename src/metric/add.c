@@ -1,0 +1,184 @@
+/* Adding metrics by name, by family or by file. */
+#include "base/name.h"
+#include "base/util.h"
+#include "event/span.h"
+#include "metric/metrics.h"
+
+#include <limits.h>
+#include <string.h>
+
+static bool is_added(const struct tally_metrics *metrics, const struct tl_binding *binding)
+{
+	const char *label = binding->core ? binding->core->label : NULL;
+	for (size_t i = 0; i < metrics->count; i++) {
+		const struct tl_metric *metric = metrics->list[i];
+		if (metric->definition == binding->definition &&
+		    metric->public.core_type == label && metric->public.beside == TALLY_NONE)
+			return true;
+	}
+	return false;
+}
+
+static bool can_add(const struct tl_binding *binding, const struct tally_event_options *options)
+{
+	return !binding->lack || (options->flags & TALLY_EVENT_OPTIONAL &&
+				  binding->lack->code == TALLY_ERROR_UNSUPPORTED &&
+				  binding->formula.step_count);
+}
+
+/* Of a family, some member must be countable. Of the user's file, each metric must, somewhere. */
+static struct tally_error *check_lacks(struct tl_bindings *bindings, bool each,
+				       const struct tally_event_options *options)
+{
+	for (size_t first = 0, i = 0; first < bindings->count; first = i) {
+		const char *name = bindings->list[first].definition->name;
+		bool countable = false;
+		for (; i < bindings->count &&
+		       (!each || tl_name_compare(bindings->list[i].definition->name, name) == 0);
+		     i++)
+			countable |= can_add(&bindings->list[i], options);
+		if (!countable)
+			return tl_binding_error(&bindings->list[first]);
+	}
+	return NULL;
+}
+
+static struct tally_error *add_matches(struct tally_metrics *metrics, struct tl_query query,
+				       const struct tally_event_options *options, bool *matched)
+{
+	TL_CLEANUP(tl_bindings_clear) struct tl_bindings bindings = {0};
+	TL_TRY(tl_bind(&metrics->library, query, &bindings));
+	*matched = bindings.count;
+	TL_TRY(check_lacks(&bindings, query.tier == TL_TIER_FILES, options));
+	for (size_t i = 0; i < bindings.count; i++) {
+		struct tl_binding *binding = &bindings.list[i];
+		TL_CLEANUP(tl_batch_clear) struct tl_batch batch = {0};
+		struct tl_metric *metric;
+		if (!can_add(binding, options)) {
+			TL_TRY(tl_metrics_note_lack(metrics, binding));
+		} else if (!is_added(metrics, binding)) {
+			TL_TRY(tl_batch_add(&batch, metrics, binding, 1, options));
+			TL_TRY(tl_batch_append(&batch, metrics, binding, &metric));
+		}
+	}
+	return NULL;
+}
+
+static struct tally_error *add_file(struct tally_metrics *metrics, const char *path,
+				    const struct tally_event_options *options)
+{
+	struct tl_query query = {.tier = TL_TIER_FILES};
+	bool matched;
+	TL_TRY(tl_library_load(&metrics->library, path, &query.source));
+	TL_TRY(add_matches(metrics, query, options, &matched));
+	if (matched)
+		return NULL;
+	return tl_with_fix(
+		tl_error(TALLY_ERROR_UNSUPPORTED, "%s has no metric for this machine", path),
+		"check its 'when' lines; names that start with '_' are only for other formulas");
+}
+
+static void offer(struct tl_nearest *nearest, const struct tl_definition *definition)
+{
+	tl_nearest_offer(nearest, definition->name);
+	struct tl_term term;
+	for (struct tl_span rest = tl_span_of(definition->families ? definition->families : "");
+	     tl_next_term(&rest, ',', &term);)
+		tl_nearest_offer(nearest, TL_STRING(term.whole));
+}
+
+static struct tally_error *unknown(struct tl_library *library, const char *name)
+{
+	TL_CLEANUP(tl_found_clear) struct tl_found found = {0};
+	for (struct tl_query query = {0}; query.tier < TL_TIER_COUNT; query.tier++)
+		for (size_t i = 0; i < library->core_count; i++)
+			TL_TRY(tl_library_gather(library, &library->cores[i], query, &found));
+	struct tl_nearest nearest = {.typed = name};
+	tl_nearest_offer(&nearest, "topdown");
+	for (size_t i = 0; i < found.count; i++)
+		offer(&nearest, found.definitions[i]);
+	struct tally_error *error =
+		tl_error(TALLY_ERROR_UNKNOWN, "no metric of this machine is called '%s'", name);
+	if (nearest.best[0])
+		return tl_with_fix(error, "did you mean '%s'?", nearest.best);
+	return tl_with_fix(error, "'tally metrics' lists them; for a file, write ./%s", name);
+}
+
+static struct tally_error *add_name(struct tally_metrics *metrics, const char *name,
+				    const struct tally_event_options *options)
+{
+	/* perf puts this before the names in Intel's tables. */
+	const char *bare = strncasecmp(name, "tma_", 4) == 0 ? name + 4 : NULL;
+	for (enum tl_tier tier = 0; tier < TL_TIER_COUNT; tier++) {
+		const struct tl_query queries[] = {{.tier = tier, .name = name},
+						   {.tier = tier, .family = name},
+						   {.tier = tier, .name = bare}};
+		for (size_t i = 0; i < TL_LENGTH(queries) - !bare; i++) {
+			bool matched;
+			TL_TRY(add_matches(metrics, queries[i], options, &matched));
+			if (matched)
+				return NULL;
+		}
+	}
+	return unknown(&metrics->library, name);
+}
+
+/* Reads topdown, topdown:N, topdown:all or perf's TopdownLN. For other words *depth is 0. */
+static struct tally_error *parse_depth(const char *word, unsigned *depth)
+{
+	*depth = 0;
+	if (strncasecmp(word, "top", 3) != 0)
+		return NULL;
+	word += 3 + (word[3] == '-' || word[3] == '_');
+	if (strncasecmp(word, "down", 4) != 0)
+		return NULL;
+	const char *rest = word + 4, *level = rest + strspn(rest, ":lL ");
+	if (!*rest)
+		*depth = TL_DEFAULT_DEPTH;
+	else if (strcasecmp(level, "all") == 0)
+		*depth = UINT_MAX;
+	else if (*level >= '1' && *level <= '9' && !level[1])
+		*depth = (unsigned)(*level - '0');
+	else if (*rest == ':')
+		return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "this is no top-down level"),
+				   "write topdown:1 to topdown:9, or topdown:all");
+	return NULL;
+}
+
+static struct tally_error *add_word(struct tally_metrics *metrics, struct tl_span span,
+				    const struct tally_event_options *options)
+{
+	if (!span.length)
+		return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "expected a metric"),
+				   "write metrics as in ipc,caches; 'tally metrics' lists them");
+	TL_AUTO_FREE char *word = strndup(span.at, span.length);
+	if (!word)
+		return tl_no_memory();
+	const char *extension = strrchr(word, '.');
+	if (strchr(word, '/') || (extension && strcasecmp(extension, ".metrics") == 0))
+		return add_file(metrics, word, options);
+	unsigned depth;
+	TL_TRY(parse_depth(word, &depth));
+	if (depth)
+		return tl_metrics_add_tree(metrics, depth, options);
+	return add_name(metrics, word, options);
+}
+
+struct tally_error *tally_metrics_add(struct tally_metrics *metrics, const char *names,
+				      const struct tally_event_options *options)
+{
+	struct tally_event_options ours;
+	TL_TRY(TL_COPY_OPTIONS(&ours, options));
+	ours.size = sizeof(ours);
+	ours.flags |= TALLY_EVENT_OPERANDS;
+	struct tl_span whole = tl_span_of(names ? names : "");
+	for (size_t start = 0, end; start <= whole.length; start = end + 1) {
+		end = start + strcspn(whole.at + start, ",");
+		struct tl_span word = tl_span_part(whole, start, end);
+		struct tally_error *error = add_word(metrics, word, &ours);
+		if (error)
+			return error->source || word.length == whole.length ? error
+									    : tl_at(word, error);
+	}
+	return NULL;
+}

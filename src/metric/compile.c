@@ -1,0 +1,206 @@
+#include "metric/compile.h"
+
+#include "base/cpuset.h"
+#include "base/name.h"
+#include "base/util.h"
+
+#include <math.h>
+#include <string.h>
+
+struct scope {
+	struct tl_library *library;
+	struct tl_core *core;
+	const struct tl_definition *definition; /* NULL within the translation of a vendor's word */
+	const struct scope *outer;              /* of the formula that named this one */
+	bool in_when;
+};
+
+static struct tally_error *parse_in(struct tl_formula *formula, const char *text,
+				    const struct scope *scope);
+
+static bool is_vendor(const struct tally_core_type *type, const char *id)
+{
+	return type->vendor_id && strcmp(type->vendor_id, id) == 0;
+}
+
+/* NAN if there is no such constant. */
+static double constant(const struct scope *scope, const char *name)
+{
+	const struct tally_machine *machine = tl_events_machine(scope->library->events);
+	if (tl_name_compare(name, "smt_on") == 0)
+		return tl_machine_smt_is_on(machine);
+	const struct tally_core_type *type = scope->core->type;
+	bool by_arm = type->midr >> 24 == 0x41;
+	const struct {
+		const char *name;
+		size_t value;
+	} constants[] = {
+		{"num_cpus_online", tl_cpuset_count(tally_machine_online(machine))},
+		{"intel", is_vendor(type, "GenuineIntel")},
+		{"amd", is_vendor(type, "AuthenticAMD")},
+		{"family", type->family},
+		{"model", type->model},
+		{"arm_part", by_arm ? type->midr >> 4 & 0xfff : 0},
+		{"arm_revision", (type->midr >> 16 & 0xf0) | (type->midr & 0xf)},
+	};
+	for (size_t i = 0; i < TL_LENGTH(constants); i++)
+		if (tl_name_compare(name, constants[i].name) == 0)
+			return (double)constants[i].value;
+	return NAN;
+}
+
+static struct tally_error *emit_constant(struct tl_formula *formula, const char *name,
+					 const struct scope *scope)
+{
+	if (tl_name_compare(name, "seconds") == 0)
+		return tl_formula_op(formula, TL_OP_SECONDS);
+	double value = constant(scope, name);
+	if (!isnan(value))
+		return tl_formula_number(formula, value);
+	if (!scope->definition || scope->definition->vendor)
+		return tl_formula_missing(formula, "it needs %s, a constant that Tally lacks", name);
+	return tl_with_fix(tl_error(TALLY_ERROR_UNKNOWN, "no constant is called #%s", name),
+			   "the constants are #seconds, #smt_on, #num_cpus_online, #intel, #amd, "
+			   "#family, #model, #arm_part and #arm_revision");
+}
+
+static struct tally_error *emit_has_event(struct tl_formula *formula, const char *spec,
+					  const struct scope *scope)
+{
+	struct tally_error *lack = tl_library_probe(scope->library, spec, scope->core->suffix);
+	if (lack && lack->code == TALLY_ERROR_NO_MEMORY)
+		return lack;
+	bool has = !lack;
+	tally_error_free(lack);
+	return tl_formula_number(formula, has);
+}
+
+/* A `when` sees only the metrics of its file that have none, so that no test waits for itself. */
+static const struct tl_definition *find_unconditional(const struct tl_source *source,
+						      const char *name)
+{
+	for (size_t i = 0; i < source->count; i++) {
+		const struct tl_definition *definition = &source->definitions[i];
+		if (!definition->when && tl_name_compare(definition->name, name) == 0)
+			return definition;
+	}
+	return NULL;
+}
+
+/* A source's own metrics come first. Only the user's files see those of other sources. */
+static struct tally_error *find_named(const struct scope *scope, const char *name,
+				      const struct tl_definition **named)
+{
+	const struct tl_source *source = scope->definition->source;
+	if (scope->in_when) {
+		*named = find_unconditional(source, name);
+		return NULL;
+	}
+	struct tl_query query = {.tier = source->tier, .source = source, .name = name};
+	TL_TRY(tl_library_find(scope->library, scope->core, query, named));
+	query.source = NULL;
+	for (; source->tier == TL_TIER_FILES && !*named && query.tier < TL_TIER_COUNT; query.tier++)
+		TL_TRY(tl_library_find(scope->library, scope->core, query, named));
+	return NULL;
+}
+
+static struct tally_error *emit_scale(struct tl_formula *formula,
+				      const struct tl_definition *definition)
+{
+	if (!definition->vendor || definition->vendor->scale == 1)
+		return NULL;
+	TL_TRY(tl_formula_number(formula, definition->vendor->scale));
+	return tl_formula_op(formula, TL_OP_MULTIPLY);
+}
+
+static struct tally_error *emit_metric(struct tl_formula *formula,
+				       const struct tl_definition *named, const struct scope *scope)
+{
+	for (const struct scope *outer = scope; outer; outer = outer->outer)
+		if (outer->definition == named)
+			return tl_error(TALLY_ERROR_SYNTAX, "'%s' is defined in terms of itself",
+					named->name);
+	struct scope inner = {scope->library, scope->core, named, scope, scope->in_when};
+	TL_TRY(parse_in(formula, named->formula, &inner));
+	/* In perf's dialect a metric's name stands for its value before scaling. */
+	return scope->definition->vendor ? NULL : emit_scale(formula, named);
+}
+
+static struct tally_error *emit_translation(struct tl_formula *formula, const char *name,
+					    const struct scope *scope)
+{
+	char text[TL_TRANSLATION_SIZE];
+	if (!tl_translate(scope->definition->vendor, name, text))
+		return tl_formula_missing(formula, "%s", text);
+	return parse_in(formula, text, &(struct scope){scope->library, scope->core, .outer = scope});
+}
+
+static struct tally_error *emit_name(struct tl_formula *formula, const char *name,
+				     const struct scope *scope)
+{
+	const struct tl_definition *definition = scope->definition, *named = NULL;
+	if (!definition)
+		return tl_formula_operand(formula, name);
+	const char *spec = tl_definition_alias(definition, name);
+	if (spec)
+		return tl_formula_operand(formula, spec);
+	if (!definition->vendor || definition->vendor->dialect == TL_DIALECT_LINUX)
+		TL_TRY(find_named(scope, name, &named));
+	/* A metric may be called after an event that it uses. */
+	if (named && named != definition)
+		return emit_metric(formula, named, scope);
+	if (definition->vendor)
+		return emit_translation(formula, name, scope);
+	return tl_formula_operand(formula, name);
+}
+
+static struct tally_error *emit(struct tl_formula *formula, enum tl_word kind, const char *word,
+				const void *scope)
+{
+	switch (kind) {
+	case TL_WORD_NAME:
+		return emit_name(formula, word, scope);
+	case TL_WORD_CONSTANT:
+		return emit_constant(formula, word, scope);
+	case TL_WORD_HAS_EVENT:
+		return emit_has_event(formula, word, scope);
+	default:
+		return tl_formula_operand(formula, word);
+	}
+}
+
+static bool is_alias(const char *name, const void *context)
+{
+	const struct scope *scope = context;
+	return scope->definition && tl_definition_alias(scope->definition, name);
+}
+
+static struct tally_error *parse_in(struct tl_formula *formula, const char *text,
+				    const struct scope *scope)
+{
+	bool is_ours = !scope->definition || !scope->definition->vendor;
+	struct tl_vocabulary vocabulary = {emit, is_ours ? is_alias : NULL, scope};
+	return tl_formula_parse(formula, text, &vocabulary);
+}
+
+struct tally_error *tl_compile(struct tl_library *library, struct tl_core *core,
+			       const struct tl_definition *definition, struct tl_formula *formula)
+{
+	struct scope scope = {library, core, definition, NULL, false};
+	TL_TRY(parse_in(formula, definition->formula, &scope));
+	TL_TRY(emit_scale(formula, definition));
+	return tl_formula_finish(formula);
+}
+
+struct tally_error *tl_compile_when(struct tl_library *library, struct tl_core *core,
+				    const struct tl_definition *definition, bool *holds)
+{
+	TL_CLEANUP(tl_formula_clear) struct tl_formula formula = {0};
+	struct scope scope = {library, core, definition, NULL, true};
+	struct tally_error *error = parse_in(&formula, definition->when, &scope);
+	if (!error && (formula.step_count != 1 || formula.steps[0].op != TL_OP_NUMBER))
+		error = tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "'when' cannot depend on counts"),
+				    "use constants such as #intel, and has_event(NAME)");
+	*holds = !error && formula.steps[0].number != 0;
+	return tl_definition_error(definition, definition->when_line, error);
+}

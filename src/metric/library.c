@@ -1,0 +1,239 @@
+#include "metric/library.h"
+
+#include "base/name.h"
+#include "base/util.h"
+#include "event/catalog.h"
+#include "metric/compile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void forget_cores(struct tl_library *library)
+{
+	for (size_t i = 0; i < library->core_count; i++) {
+		free(library->cores[i].label);
+		free(library->cores[i].suffix);
+		tl_source_free(library->cores[i].vendor);
+	}
+	free(TL_TAKE(library->cores));
+	library->core_count = 0;
+}
+
+void tl_library_clear(struct tl_library *library)
+{
+	forget_cores(library);
+	for (size_t i = 0; i < library->source_count; i++)
+		tl_source_free(library->sources[i]);
+	free(library->sources);
+	tally_events_free(library->events);
+}
+
+static struct tally_error *label_core(const struct tl_library *library, struct tl_core *core)
+{
+	const char *name = core->type->name;
+	size_t namesakes = 0;
+	for (size_t i = 0; i < library->core_count; i++)
+		namesakes += strcmp(library->cores[i].type->name, name) == 0;
+	char suffix[1 + TALLY_CPUSET_TEXT_SIZE] = "@", label[256];
+	tally_cpuset_format(&core->type->cpus, suffix + 1, sizeof(suffix) - 1);
+	snprintf(label, sizeof(label), "%.100s on CPUs %.100s", name, suffix + 1);
+	core->label = strdup(namesakes > 1 ? label : name);
+	core->suffix = strdup(suffix);
+	return core->label && core->suffix ? NULL : tl_no_memory();
+}
+
+static struct tally_error *read_cores(struct tl_library *library)
+{
+	for (size_t i = 0;; i++) {
+		const struct tally_core_type *type;
+		TL_TRY(tally_machine_core_type(tl_events_machine(library->events), i, &type));
+		if (!type)
+			break;
+		if (tally_cpuset_next(&type->cpus, -1) < 0)
+			continue;
+		struct tl_core *core = TL_PUSH(library->cores, library->core_count);
+		if (!core)
+			return tl_no_memory();
+		core->type = type;
+	}
+	if (!library->core_count)
+		return tl_error(TALLY_ERROR_UNSUPPORTED, "the machine shows no online CPU");
+	for (size_t i = 0; library->core_count > 1 && i < library->core_count; i++)
+		TL_TRY(label_core(library, &library->cores[i]));
+	return NULL;
+}
+
+struct tally_error *tl_library_find_cores(struct tl_library *library)
+{
+	struct tally_error *error = library->core_count ? NULL : read_cores(library);
+	if (error)
+		forget_cores(library);
+	return error;
+}
+
+static struct tally_error *keep(struct tl_library *library, struct tl_source *source)
+{
+	struct tl_source **last = TL_PUSH(library->sources, library->source_count);
+	if (!last) {
+		tl_source_free(source);
+		return tl_no_memory();
+	}
+	*last = source;
+	return NULL;
+}
+
+static const struct tl_source *source_at(const struct tl_library *library, enum tl_tier tier,
+					 const char *origin)
+{
+	for (size_t i = 0; i < library->source_count; i++) {
+		const struct tl_source *source = library->sources[i];
+		if (source->tier == tier && strcmp(source->origin, origin) == 0)
+			return source;
+	}
+	return NULL;
+}
+
+struct tally_error *tl_library_load(struct tl_library *library, const char *path,
+				    const struct tl_source **source)
+{
+	*source = source_at(library, TL_TIER_FILES, path);
+	if (*source)
+		return NULL;
+	struct tl_source *read;
+	TL_TRY(tl_source_read(path, &read));
+	*source = read;
+	return keep(library, read);
+}
+
+static struct tally_error *load_built_in(struct tl_library *library, size_t count)
+{
+	for (; library->built_in_count < count && tl_built_in_metrics[library->built_in_count];
+	     library->built_in_count++) {
+		struct tl_source *source;
+		TL_TRY(tl_source_parse(TL_TIER_BUILT_IN, "built-in",
+				       tl_built_in_metrics[library->built_in_count], &source));
+		TL_TRY(keep(library, source));
+	}
+	return NULL;
+}
+
+struct tally_error *tl_library_ratios(struct tl_library *library, const struct tl_source **source)
+{
+	TL_TRY(load_built_in(library, 1));
+	*source = source_at(library, TL_TIER_BUILT_IN, "built-in");
+	return NULL;
+}
+
+static struct tally_error *load_vendor(const struct tl_library *library, struct tl_core *core)
+{
+	if (core->vendor)
+		return NULL;
+	struct tl_vendor *vendor;
+	const struct tl_vendor_metric *metrics;
+	size_t count;
+	TL_TRY(tl_catalog_vendor(tl_events_catalog(library->events), &vendor));
+	TL_TRY(tl_vendor_metrics(vendor, core->type, &metrics, &count));
+	return tl_source_of_vendor(metrics, count, &core->vendor);
+}
+
+void tl_found_clear(struct tl_found *found)
+{
+	free(found->definitions);
+	*found = (struct tl_found){0};
+}
+
+static bool matches(const struct tl_definition *definition, const struct tl_query *query)
+{
+	if (query->name && tl_name_compare(definition->name, query->name) != 0)
+		return false;
+	if (tl_definition_is_helper(definition))
+		return query->source && query->name;
+	return (!query->family || tl_definition_in_family(definition, query->family)) &&
+	       (!query->in_tree || definition->level);
+}
+
+static bool has_name(const struct tl_found *found, const char *name)
+{
+	for (size_t i = 0; i < found->count; i++)
+		if (tl_name_compare(found->definitions[i]->name, name) == 0)
+			return true;
+	return false;
+}
+
+static struct tally_error *test_when(struct tl_library *library, struct tl_core *core,
+				     struct tl_definition *definition, bool *holds)
+{
+	if (definition->when && definition->tested_on != core->type) {
+		TL_TRY(tl_compile_when(library, core, definition, &definition->holds));
+		definition->tested_on = core->type;
+	}
+	*holds = !definition->when || definition->holds;
+	return NULL;
+}
+
+static struct tally_error *gather_from(struct tl_library *library, struct tl_core *core,
+				       struct tl_source *source, const struct tl_query *query,
+				       struct tl_found *found)
+{
+	for (size_t i = 0; i < source->count; i++) {
+		struct tl_definition *definition = &source->definitions[i];
+		if (!matches(definition, query) || has_name(found, definition->name))
+			continue;
+		bool holds;
+		TL_TRY(test_when(library, core, &source->shared, &holds));
+		if (holds)
+			TL_TRY(test_when(library, core, definition, &holds));
+		if (!holds)
+			continue;
+		const struct tl_definition **last = TL_PUSH(found->definitions, found->count);
+		if (!last)
+			return tl_no_memory();
+		*last = definition;
+	}
+	return NULL;
+}
+
+struct tally_error *tl_library_gather(struct tl_library *library, struct tl_core *core,
+				      struct tl_query query, struct tl_found *found)
+{
+	if (query.tier == TL_TIER_VENDOR) {
+		TL_TRY(load_vendor(library, core));
+		return gather_from(library, core, core->vendor, &query, found);
+	}
+	if (query.tier == TL_TIER_BUILT_IN && !query.source)
+		TL_TRY(load_built_in(library, SIZE_MAX));
+	for (size_t i = 0; i < library->source_count; i++) {
+		struct tl_source *source = library->sources[i];
+		if (source->tier == query.tier && (!query.source || query.source == source))
+			TL_TRY(gather_from(library, core, source, &query, found));
+	}
+	return NULL;
+}
+
+struct tally_error *tl_library_find(struct tl_library *library, struct tl_core *core,
+				    struct tl_query query, const struct tl_definition **definition)
+{
+	TL_CLEANUP(tl_found_clear) struct tl_found found = {0};
+	TL_TRY(tl_library_gather(library, core, query, &found));
+	*definition = found.count ? found.definitions[0] : NULL;
+	return NULL;
+}
+
+struct tally_error *tl_library_probe(const struct tl_library *library, const char *spec,
+				     const char *suffix)
+{
+	TL_AUTO_FREE char *whole = NULL;
+	if (suffix && asprintf(&whole, "%s%s", spec, suffix) < 0) {
+		whole = NULL;
+		return tl_no_memory();
+	}
+	struct tally_events *trial;
+	TL_TRY(tally_events_new(tl_events_catalog(library->events), &trial));
+	struct tally_error *error = tally_events_add(trial, whole ? whole : spec, NULL);
+	if (!error && tally_events_count(trial) != 1)
+		error = tl_with_fix(tl_error(TALLY_ERROR_INVALID, "'%s' is %zu events", spec,
+					     tally_events_count(trial)),
+				    "name each of them, and add them up in the formula");
+	tally_events_free(trial);
+	return error;
+}

@@ -1,0 +1,92 @@
+#include "metric/metrics.h"
+
+#include "base/util.h"
+
+struct tally_error *tally_metrics_new(struct tally_events *events, struct tally_metrics **metrics)
+{
+	*metrics = NULL;
+	if (!events)
+		return tl_error(TALLY_ERROR_INVALID, "metrics need a list of events");
+	*metrics = calloc(1, sizeof(**metrics));
+	if (!*metrics)
+		return tl_no_memory();
+	(*metrics)->library.events = tl_events_keep(events);
+	return NULL;
+}
+
+void tally_metrics_free(struct tally_metrics *metrics)
+{
+	if (!metrics)
+		return;
+	for (size_t i = 0; i < metrics->count; i++) {
+		tl_formula_clear(&metrics->list[i]->formula);
+		free(metrics->list[i]->own_name);
+		free(metrics->list[i]);
+	}
+	free(metrics->list);
+	tl_notes_clear(&metrics->notes);
+	tl_library_clear(&metrics->library);
+	free(metrics);
+}
+
+struct tally_error *tally_metrics_load(struct tally_metrics *metrics, const char *path)
+{
+	const struct tl_source *source;
+	return tl_library_load(&metrics->library, path, &source);
+}
+
+size_t tally_metrics_count(const struct tally_metrics *metrics)
+{
+	return metrics->count;
+}
+
+const struct tally_metric *tally_metrics_get(const struct tally_metrics *metrics, size_t metric)
+{
+	return metric < metrics->count ? &metrics->list[metric]->public : NULL;
+}
+
+const char *tally_metrics_note(const struct tally_metrics *metrics, size_t index)
+{
+	return tl_notes_get(&metrics->notes, index);
+}
+
+struct tally_error *tl_metrics_note_lack(struct tally_metrics *metrics,
+					 const struct tl_binding *binding)
+{
+	return tl_notes_add(&metrics->notes, "metric '%s' is left out%s%s: %s",
+			    binding->definition->name, binding->core ? " for " : "",
+			    binding->core ? binding->core->label : "", binding->lack->message);
+}
+
+struct tally_error *tl_metrics_append(struct tally_metrics *metrics, struct tl_binding *binding,
+				      struct tl_metric **metric)
+{
+	TL_AUTO_FREE struct tl_metric *made =
+		calloc(1, sizeof(*made) + binding->formula.operand_count * sizeof(*made->events));
+	if (!made || !TL_PUSH(metrics->list, metrics->count))
+		return tl_no_memory();
+	made->public = tl_binding_describe(binding);
+	made->definition = binding->definition;
+	made->formula = binding->formula;
+	binding->formula = (struct tl_formula){0};
+	*metric = metrics->list[metrics->count - 1] = TL_TAKE(made);
+	return NULL;
+}
+
+struct tally_error *tally_metrics_list(struct tally_metrics *metrics,
+				       void (*visit)(const struct tally_metric *metric,
+						     const char *lack, void *context),
+				       void *context)
+{
+	for (enum tl_tier tier = 0; tier < TL_TIER_COUNT; tier++) {
+		TL_CLEANUP(tl_bindings_clear) struct tl_bindings bindings = {0};
+		TL_TRY(tl_bind(&metrics->library, (struct tl_query){.tier = tier}, &bindings));
+		for (size_t i = 0; i < bindings.count; i++) {
+			const struct tl_binding *binding = &bindings.list[i];
+			struct tally_metric metric = tl_binding_describe(binding);
+			metric.level = binding->definition->level;
+			visit(&metric, binding->lack ? binding->lack->message : NULL, context);
+		}
+	}
+	return NULL;
+}

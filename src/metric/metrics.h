@@ -1,0 +1,61 @@
+/* The list of metrics, as the files that fill it see it. */
+#ifndef TL_METRIC_METRICS_H
+#define TL_METRIC_METRICS_H
+
+#include "base/notes.h"
+#include "metric/binding.h"
+
+struct tl_metric {
+	struct tally_metric public;
+	const struct tl_definition *definition;
+	struct tl_formula formula;
+	char *own_name;  /* holds public.name where that is not the definition's */
+	size_t events[]; /* for each operand of the formula */
+};
+
+struct tally_metrics {
+	struct tl_library library;
+	struct tl_metric **list;
+	size_t count;
+	struct tl_notes notes;
+};
+
+/* Appends a metric, which takes the binding's formula. The caller sets its events. */
+struct tally_error *tl_metrics_append(struct tally_metrics *metrics, struct tl_binding *binding,
+				      struct tl_metric **metric);
+
+/* Events that were added together, so that they share a group if they fit in one. */
+struct tl_batch {
+	struct tl_formula specs; /* only its operands matter */
+	size_t first_event;
+};
+
+void tl_batch_clear(struct tl_batch *batch);
+
+/* Adds the operands of bindings that are confined alike to the events, each once. */
+struct tally_error *tl_batch_add(struct tl_batch *batch, struct tally_metrics *metrics,
+				 const struct tl_binding *bindings, size_t count,
+				 const struct tally_event_options *options);
+/* Appends one of those bindings as a metric over the batch's events. */
+struct tally_error *tl_batch_append(const struct tl_batch *batch, struct tally_metrics *metrics,
+				    struct tl_binding *binding, struct tl_metric **metric);
+
+/* Says in a note that a binding is left out, and why. */
+struct tally_error *tl_metrics_note_lack(struct tally_metrics *metrics,
+					 const struct tl_binding *binding);
+
+/* Each level below this takes dozens of events, and so a long run. */
+enum {
+	TL_DEFAULT_DEPTH = 2
+};
+
+/* Appends each core type's top-down tree, down to a level. */
+struct tally_error *tl_metrics_add_tree(struct tally_metrics *metrics, unsigned depth,
+					const struct tally_event_options *options);
+
+/* Whether two events count on the same CPUs. */
+bool tl_count_alike(const struct tl_event *a, const struct tl_event *b);
+/* The seconds in one count of an event that measures time; otherwise 0. */
+double tl_seconds_per_count(const struct tally_event *event);
+
+#endif

@@ -1,0 +1,148 @@
+/* The top-down tree of each core type. */
+#include "base/name.h"
+#include "base/util.h"
+#include "metric/metrics.h"
+
+struct tree {
+	struct tally_metrics *metrics;
+	const struct tally_event_options *options;
+	unsigned depth;
+	struct tl_core *core;
+	struct tl_found nodes;
+	struct tl_bindings roots;
+};
+
+static void clear_tree(struct tree *tree)
+{
+	tl_found_clear(&tree->nodes);
+	tl_bindings_clear(&tree->roots);
+}
+
+/* A NULL parent asks for level 1. */
+static struct tally_error *bind_children(struct tree *tree, const struct tl_definition *parent,
+					 struct tl_bindings *children)
+{
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		const struct tl_definition *node = tree->nodes.definitions[i];
+		if (node->level == (parent ? parent->level : 0) + 1 &&
+		    (!parent || tl_name_compare(node->vendor->parent, parent->name) == 0))
+			TL_TRY(tl_bind_on(&tree->metrics->library, tree->core, node, children));
+	}
+	return NULL;
+}
+
+static struct tally_error *add_node(struct tree *tree, const struct tl_batch *batch,
+				    struct tl_binding *binding, size_t parent)
+{
+	struct tally_metrics *metrics = tree->metrics;
+	size_t index = metrics->count;
+	struct tl_metric *metric;
+	TL_TRY(tl_batch_append(batch, metrics, binding, &metric));
+	metric->public.level = binding->definition->level;
+	metric->public.parent = parent;
+	if (metric->public.level == tree->depth)
+		return NULL;
+	TL_CLEANUP(tl_bindings_clear) struct tl_bindings children = {0};
+	TL_TRY(bind_children(tree, binding->definition, &children));
+	for (size_t i = 0; i < children.count; i++) {
+		struct tl_binding *child = &children.list[i];
+		TL_CLEANUP(tl_batch_clear) struct tl_batch own = {0};
+		if (child->lack) {
+			TL_TRY(tl_metrics_note_lack(metrics, child));
+			continue;
+		}
+		TL_TRY(tl_batch_add(&own, metrics, child, 1, tree->options));
+		TL_TRY(add_node(tree, &own, child, index));
+	}
+	return NULL;
+}
+
+static struct tl_binding *first_lacking(const struct tl_bindings *bindings)
+{
+	for (size_t i = 0; i < bindings->count; i++)
+		if (bindings->list[i].lack)
+			return &bindings->list[i];
+	return NULL;
+}
+
+static struct tally_error *undefined(const struct tree *tree)
+{
+	struct tally_error *no_pmu = tl_library_probe(&tree->metrics->library, "cycles", NULL);
+	if (no_pmu)
+		return tl_with_context(no_pmu, "top-down needs hardware counters");
+	return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+				    "top-down is not defined for %s, or the kernel hides its events",
+				    tree->core->type->name),
+			   "it is built in for Intel since Skylake, AMD since Zen 4 and Neoverse; "
+			   "here, try the metrics ipc,stalls,branches,caches");
+}
+
+/*
+ * Takes the first tier whose level 1 can be counted. The vendor's comes before ours, so that all
+ * levels come from one model.
+ */
+static struct tally_error *choose_roots(struct tree *tree)
+{
+	static const enum tl_tier tiers[] = {TL_TIER_FILES, TL_TIER_VENDOR, TL_TIER_BUILT_IN};
+	for (size_t i = 0; i < TL_LENGTH(tiers); i++) {
+		clear_tree(tree);
+		struct tl_query query = {.tier = tiers[i], .in_tree = true};
+		TL_TRY(tl_library_gather(&tree->metrics->library, tree->core, query, &tree->nodes));
+		TL_TRY(bind_children(tree, NULL, &tree->roots));
+		struct tl_binding *lacking = first_lacking(&tree->roots);
+		if (lacking && tiers[i] != TL_TIER_VENDOR)
+			return tl_binding_error(lacking);
+		if (lacking)
+			TL_TRY(tl_notes_add(&tree->metrics->notes,
+					    "the vendor's top-down tree is left out: %s",
+					    lacking->lack->message));
+		else if (tree->roots.count)
+			return NULL;
+	}
+	return undefined(tree);
+}
+
+/* Level 1 is one batch: counted together, it adds up. */
+static struct tally_error *add_roots(struct tree *tree)
+{
+	TL_CLEANUP(tl_batch_clear) struct tl_batch batch = {0};
+	struct tl_binding *roots = tree->roots.list;
+	TL_TRY(tl_batch_add(&batch, tree->metrics, roots, tree->roots.count, tree->options));
+	for (size_t i = 0; i < tree->roots.count; i++)
+		TL_TRY(add_node(tree, &batch, &roots[i], TALLY_NONE));
+	if (roots->definition->vendor || tree->depth <= TL_DEFAULT_DEPTH)
+		return NULL;
+	return tl_notes_add(&tree->metrics->notes,
+			    "top-down below level 1 needs the vendor's tables for %s: %s",
+			    tree->core->type->name, tl_vendor_advice(tree->core->type));
+}
+
+struct tally_error *tl_metrics_add_tree(struct tally_metrics *metrics, unsigned depth,
+					const struct tally_event_options *options)
+{
+	for (size_t i = 0; i < metrics->count; i++)
+		if (metrics->list[i]->public.level)
+			return tl_with_fix(tl_error(TALLY_ERROR_INVALID, "top-down is given twice"),
+					   "keep the deeper one, which has the levels above it");
+	struct tl_library *library = &metrics->library;
+	TL_TRY(tl_library_find_cores(library));
+	size_t before = metrics->count;
+	for (size_t i = 0; i < library->core_count; i++) {
+		TL_CLEANUP(clear_tree)
+		struct tree tree = {metrics, options, depth, .core = &library->cores[i]};
+		struct tally_error *lack = choose_roots(&tree);
+		if (!lack) {
+			TL_TRY(add_roots(&tree));
+			continue;
+		}
+		bool is_last_hope = i + 1 == library->core_count && metrics->count == before;
+		if (is_last_hope || lack->code != TALLY_ERROR_UNSUPPORTED)
+			return lack;
+		struct tally_error *error =
+			tl_notes_add(&metrics->notes, "the tree leaves out %s: %s",
+				     tree.core->label, lack->message);
+		tally_error_free(lack);
+		TL_TRY(error);
+	}
+	return NULL;
+}
