@@ -9,6 +9,7 @@ static const struct command {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{"metrics", "list the metrics of this machine", metrics_command},
 	{"encode", "show what the kernel is told for an event", encode_command},
 	{"events", "import the vendors' tables of events and metrics", events_command},
 	{NULL, NULL, NULL},

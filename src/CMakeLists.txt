@@ -2,7 +2,10 @@ set(folders base kernel machine event count metric)
 list(TRANSFORM folders APPEND /*.c OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 
-add_library(tally_objects OBJECT ${sources})
+include(${PROJECT_SOURCE_DIR}/cmake/metrics.cmake)
+embed_metrics(${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
+
+add_library(tally_objects OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
 target_include_directories(tally_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(tally_objects PRIVATE TL_VERSION="${PROJECT_VERSION}")
 set_target_properties(tally_objects PROPERTIES

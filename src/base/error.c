@@ -89,6 +89,23 @@ struct tally_error *tl_with_fix(struct tally_error *error, const char *format, .
 	return error;
 }
 
+struct tally_error *tl_with_context(struct tally_error *error, const char *format, ...)
+{
+	if (error == &no_memory)
+		return error;
+	struct owned_error *owned = (struct owned_error *)error;
+	va_list args;
+	va_start(args, format);
+	TL_AUTO_FREE char *context = format_text(format, args);
+	va_end(args);
+	char *message;
+	if (context && asprintf(&message, "%s: %s", context, owned->message) >= 0) {
+		free(owned->message);
+		error->message = owned->message = message;
+	}
+	return error;
+}
+
 struct tally_error *tl_with_place(struct tally_error *error, const char *source, size_t offset,
 				  size_t length)
 {

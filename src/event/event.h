@@ -42,6 +42,7 @@ struct tl_event {
 struct tally_events *tl_events_keep(struct tally_events *events);
 const struct tl_event *tl_events_get(const struct tally_events *events, size_t event);
 struct tally_machine *tl_events_machine(const struct tally_events *events);
+struct tally_catalog *tl_events_catalog(const struct tally_events *events);
 
 /* An attribute that selects the encoding in the given tally_mode bits, and says nothing else. */
 struct perf_event_attr tl_encoding_attr(const struct tl_encoding *encoding, unsigned modes);

@@ -256,6 +256,11 @@ struct tally_events *tl_events_keep(struct tally_events *events)
 	return events;
 }
 
+struct tally_catalog *tl_events_catalog(const struct tally_events *events)
+{
+	return events->catalog;
+}
+
 struct tally_machine *tl_events_machine(const struct tally_events *events)
 {
 	return events->catalog->machine;

@@ -29,11 +29,7 @@ static const struct tally_reading *reading_at(const struct inputs *inputs, size_
 
 double tl_seconds_per_count(const struct tally_event *event)
 {
-	if (strcmp(event->unit, "ns") == 0)
-		return event->scale * 1e-9;
-	if (strcmp(event->unit, "ms") == 0 || strcmp(event->unit, "msec") == 0)
-		return event->scale * 1e-3;
-	return 0;
+	return strcmp(event->unit, "ns") == 0 ? event->scale * 1e-9 : 0;
 }
 
 /*

@@ -122,7 +122,7 @@ static struct tally_error *name_ratio(struct tl_metric *metric, const struct tl_
 	const struct tl_definition *definition = metric->definition;
 	if (!tl_definition_is_helper(definition))
 		return NULL;
-	if (asprintf(&metric->own_name, "%s%s", event->public.spec, definition->name) < 0) {
+	if (asprintf(&metric->own_name, "%s%s", event->public.name, definition->name) < 0) {
 		metric->own_name = NULL;
 		return tl_no_memory();
 	}

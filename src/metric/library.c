@@ -128,10 +128,9 @@ static struct tally_error *load_vendor(const struct tl_library *library, struct 
 {
 	if (core->vendor)
 		return NULL;
-	struct tl_vendor *vendor;
+	struct tl_vendor *vendor = tl_events_catalog(library->events)->vendor;
 	const struct tl_vendor_metric *metrics;
 	size_t count;
-	TL_TRY(tl_catalog_vendor(tl_events_catalog(library->events), &vendor));
 	TL_TRY(tl_vendor_metrics(vendor, core->type, &metrics, &count));
 	return tl_source_of_vendor(metrics, count, &core->vendor);
 }
