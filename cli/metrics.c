@@ -12,7 +12,8 @@
 
 static const char usage[] =
 	"Usage: tally metrics [OPTIONS] [WORD | FILE]\n\n"
-	"Lists the metrics that 'tally stat -M' takes. With WORD, shows in full those that have it\n"
+	"Lists the metrics that 'tally stat -M' takes. With WORD, shows in full those that have "
+	"it\n"
 	"in their name, family or meaning. With FILE, checks and shows your own.\n\n"
 	"      --format FORMAT text or json; --json is short for the latter\n" CATALOG_HELP
 	"\nExamples:\n"
@@ -181,13 +182,15 @@ int metrics_command(int argc, char **argv)
 		if (option == 'h')
 			return fputs(usage, stdout) < 0;
 		if (!catalog_option(&choice, option))
-			as_json = is_json_format(option);
+			as_json = option == 'j' ||
+				  parse_choice("--format", optarg,
+					       (const char *[]){"text", "json", NULL});
 	}
 	if (argc - optind > 1)
 		fail_with_fix("put a phrase in quotes", "metrics takes one word or file");
 	const char *word = argv[optind], *extension = word ? strrchr(word, '.') : NULL;
-	bool is_file = word && (strchr(word, '/') ||
-				(extension && strcasecmp(extension, ".metrics") == 0));
+	bool is_file = word &&
+		       (strchr(word, '/') || (extension && strcasecmp(extension, ".metrics") == 0));
 	struct listing listing = {.word = is_file ? NULL : word, .file = is_file ? word : NULL};
 
 	struct tally_catalog *catalog = open_catalog(&choice, NULL);

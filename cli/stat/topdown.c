@@ -123,8 +123,8 @@ static bool put_doubt(FILE *sentence, const struct tree *tree)
 	if (!is_possible)
 		fputs("No conclusion: a share is below zero, so the counts disagree.", sentence);
 	else if (is_whole && fabs(sum - 100) > SUM_TOLERANCE)
-		fprintf(sentence, "No conclusion: level 1 adds up to %.0f%%, so the counts disagree.",
-			sum);
+		fprintf(sentence,
+			"No conclusion: level 1 adds up to %.0f%%, so the counts disagree.", sum);
 	else
 		return false;
 	return true;
@@ -133,7 +133,8 @@ static bool put_doubt(FILE *sentence, const struct tree *tree)
 static void put_share(FILE *sentence, const struct tree *tree, size_t index)
 {
 	struct tally_metric_result result = metrics_result(tree->view, index);
-	fprintf(sentence, "%s (%s%.0f%%)", limit_of(node(tree, index)), mark(&result), result.value);
+	fprintf(sentence, "%s (%s%.0f%%)", limit_of(node(tree, index)), mark(&result),
+		result.value);
 }
 
 static void put_conclusion(FILE *sentence, const struct tree *tree)
@@ -172,9 +173,9 @@ static void print_tree(FILE *out, const struct tree *tree)
 	enum style which = STYLE_PLAIN;
 	for (size_t i = tree->first; i < tree->end; i++) {
 		if (node(tree, i)->level == 1)
-			which = i == worst                 ? STYLE_CAUTION
+			which = i == worst                ? STYLE_CAUTION
 				: limit_of(node(tree, i)) ? STYLE_PLAIN
-							   : STYLE_GOOD;
+							  : STYLE_GOOD;
 		add_row(&table, tree, i, which);
 	}
 	table_flush(&table, out);

@@ -28,7 +28,7 @@ TL_NEVER_NULL struct tally_error *tl_with_place(struct tally_error *error, const
 TL_NEVER_NULL struct tally_error *tl_with_errno(struct tally_error *error, int errnum);
 /* Puts the text and ": " before the message. */
 TL_NEVER_NULL TL_PRINTF(2) struct tally_error *tl_with_context(struct tally_error *error,
- const char *format, ...);
+							       const char *format, ...);
 
 /*
  * Copies a caller's size-prefixed options, which may be NULL, older or newer than ours.

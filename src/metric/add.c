@@ -21,9 +21,9 @@ static bool is_added(const struct tally_metrics *metrics, const struct tl_bindin
 
 static bool can_add(const struct tl_binding *binding, const struct tally_event_options *options)
 {
-	return !binding->lack || (options->flags & TALLY_EVENT_OPTIONAL &&
-				  binding->lack->code == TALLY_ERROR_UNSUPPORTED &&
-				  binding->formula.step_count);
+	return !binding->lack ||
+	       (options->flags & TALLY_EVENT_OPTIONAL &&
+		binding->lack->code == TALLY_ERROR_UNSUPPORTED && binding->formula.step_count);
 }
 
 /* Of a family, some member must be countable. Of the user's file, each metric must, somewhere. */

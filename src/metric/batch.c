@@ -70,8 +70,10 @@ static struct tally_error *note_unlike_cpus(struct tally_metrics *metrics,
 					    const struct tl_metric *metric)
 {
 	for (size_t i = 1; i < metric->formula.operand_count; i++) {
-		const struct tl_event *a = tl_events_get(metrics->library.events, metric->events[0]);
-		const struct tl_event *b = tl_events_get(metrics->library.events, metric->events[i]);
+		const struct tl_event *a =
+			tl_events_get(metrics->library.events, metric->events[0]);
+		const struct tl_event *b =
+			tl_events_get(metrics->library.events, metric->events[i]);
 		if (a->lack || b->lack || tl_count_alike(a, b))
 			continue;
 		return tl_notes_add(&metrics->notes, "metric '%s' mixes %s and %s, %s",

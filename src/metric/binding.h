@@ -22,7 +22,8 @@ void tl_bindings_clear(struct tl_bindings *bindings);
 
 /* Appends one binding, confined to the core if the machine has others. */
 struct tally_error *tl_bind_on(struct tl_library *library, struct tl_core *core,
-			       const struct tl_definition *definition, struct tl_bindings *bindings);
+			       const struct tl_definition *definition,
+			       struct tl_bindings *bindings);
 
 /*
  * Appends bindings for each metric that matches on some core: one for the whole machine if all

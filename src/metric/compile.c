@@ -58,7 +58,8 @@ static struct tally_error *emit_constant(struct tl_formula *formula, const char 
 	if (!isnan(value))
 		return tl_formula_number(formula, value);
 	if (!scope->definition || scope->definition->vendor)
-		return tl_formula_missing(formula, "it needs %s, a constant that Tally lacks", name);
+		return tl_formula_missing(formula, "it needs %s, a constant that Tally lacks",
+					  name);
 	return tl_with_fix(tl_error(TALLY_ERROR_UNKNOWN, "no constant is called #%s", name),
 			   "the constants are #seconds, #smt_on, #num_cpus_online, #intel, #amd, "
 			   "#family, #model, #arm_part and #arm_revision");
@@ -132,7 +133,8 @@ static struct tally_error *emit_translation(struct tl_formula *formula, const ch
 	char text[TL_TRANSLATION_SIZE];
 	if (!tl_translate(scope->definition->vendor, name, text))
 		return tl_formula_missing(formula, "%s", text);
-	return parse_in(formula, text, &(struct scope){scope->library, scope->core, .outer = scope});
+	return parse_in(formula, text,
+			&(struct scope){scope->library, scope->core, .outer = scope});
 }
 
 static struct tally_error *emit_name(struct tl_formula *formula, const char *name,

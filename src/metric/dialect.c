@@ -90,7 +90,8 @@ static bool translate_intel_event(const char *event, char text[TL_TRANSLATION_SI
 static void translate_perf_event(const char *event, char text[TL_TRANSLATION_SIZE])
 {
 	const char *terms = strchr(event, '@');
-	bool is_named = terms && strncmp(event, "cpu", 3) == 0 && terms[strcspn(terms, ",=")] != '=';
+	bool is_named =
+		terms && strncmp(event, "cpu", 3) == 0 && terms[strcspn(terms, ",=")] != '=';
 	append(text, "\"");
 	for (const char *c = is_named ? terms + 1 : event; *c; c++)
 		if (*c == '@')

@@ -131,7 +131,7 @@ struct tally_metric_result tally_metrics_evaluate(const struct tally_metrics *me
 	if (result.why)
 		return result;
 
-	struct tl_range operands[TL_MAX_OPERANDS];
+	struct tl_range operands[TL_MAX_OPERANDS] = {0};
 	for (size_t i = 0; i < inputs.count; i++)
 		operands[i] = range_of(&inputs, i, result.status == TALLY_RAW);
 	struct tl_range range = tl_formula_run(formula, operands, (double)elapsed_ns * 1e-9);

@@ -246,8 +246,10 @@ struct tally_error *tl_source_parse(enum tl_tier tier, const char *origin, const
 	struct tl_source *made = calloc(1, sizeof(*made));
 	if (!made)
 		return tl_no_memory();
-	*made = (struct tl_source){
-		.tier = tier, .origin = strdup(origin), .text = strdup(text), .shared.source = made};
+	*made = (struct tl_source){.tier = tier,
+				   .origin = strdup(origin),
+				   .text = strdup(text),
+				   .shared.source = made};
 	struct tally_error *error = made->origin && made->text ? read_lines(made) : tl_no_memory();
 	/* The tests check the built-in files, so that no start of the command has to. */
 	if (!error && tier == TL_TIER_FILES)

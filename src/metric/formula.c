@@ -83,7 +83,8 @@ struct tally_error *tl_formula_op(struct tl_formula *formula, enum tl_op op)
 	if (op >= TL_OP_ADD) {
 		struct tl_step *a = &formula->steps[formula->step_count - 2], *b = a + 1;
 		if (a->op == TL_OP_NUMBER && b->op == TL_OP_NUMBER) {
-			struct tl_range x = tl_range_exact(a->number), y = tl_range_exact(b->number);
+			struct tl_range x = tl_range_exact(a->number),
+					y = tl_range_exact(b->number);
 			a->number = tl_range_apply(op, x, y).value;
 			formula->step_count--;
 			return NULL;

@@ -59,8 +59,8 @@ bool tl_formula_equal(const struct tl_formula *a, const struct tl_formula *b);
 struct tally_error *tl_formula_number(struct tl_formula *formula, double number);
 struct tally_error *tl_formula_operand(struct tl_formula *formula, const char *spec);
 struct tally_error *tl_formula_op(struct tl_formula *formula, enum tl_op op);
-TL_PRINTF(2) struct tally_error *tl_formula_missing(struct tl_formula *formula, const char *format,
-						    ...);
+TL_PRINTF(2)
+struct tally_error *tl_formula_missing(struct tl_formula *formula, const char *format, ...);
 /* Appends a choice between the three values whose steps start at these indexes. */
 struct tally_error *tl_formula_select(struct tl_formula *formula, size_t if_true, size_t condition,
 				      size_t if_false);

@@ -178,7 +178,8 @@ static struct tally_error *parse_call(struct parser *parser, const char *functio
 	if (strcasecmp(function, "source_count") == 0) {
 		TL_TRY(read_word(parser, event));
 		return tl_formula_missing(parser->formula,
-					  "it needs the number of uncore units that count %s", event);
+					  "it needs the number of uncore units that count %s",
+					  event);
 	}
 	return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "no function is called '%s'", function),
 			   "the functions are min, max, d_ratio and has_event");
@@ -186,7 +187,7 @@ static struct tally_error *parse_call(struct parser *parser, const char *functio
 
 static struct tally_error *parse_word(struct parser *parser)
 {
-	enum tl_word kind = take(parser, "#")          ? TL_WORD_CONSTANT
+	enum tl_word kind = take(parser, "#")           ? TL_WORD_CONSTANT
 			    : is_in(*parser->at, "\"'") ? TL_WORD_SPEC
 							: TL_WORD_NAME;
 	char word[TL_MAX_OPERAND_NAME + 1];
