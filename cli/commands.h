@@ -5,5 +5,6 @@
 int encode_command(int argc, char **argv);
 int events_command(int argc, char **argv);
 int metrics_command(int argc, char **argv);
+int list_command(int argc, char **argv);
 
 #endif

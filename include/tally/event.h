@@ -90,6 +90,43 @@ TALLY_API const struct tally_encoding *tally_events_encoding(const struct tally_
 /* Things a user should be told about how the names were resolved. */
 TALLY_API const char *tally_events_note(const struct tally_events *events, size_t index);
 
+/* The events that a catalogue's machine can count, by kind and then by name. */
+struct tally_listing;
+
+struct tally_listing_options {
+	size_t size;
+	/*
+	 * Words between blanks, each of which must be an event's kind or occur in its names or its
+	 * description. A word with * or ? must match a whole name.
+	 */
+	const char *words;
+	const struct tally_cpuset *cpus; /* only events that all of these CPUs can count */
+};
+
+/* An absent text is "". */
+struct tally_listed_event {
+	const char *name, *short_name; /* each is a spec */
+	/* "hardware", "cache", "software", "pmu", "vendor", "libpfm4" or "tracepoint" */
+	const char *kind;
+	const char *description, *unit;
+	const char *terms; /* the same event as "pmu/terms/", for each PMU, between blanks */
+	const char
+		*attributes; /* what may follow a ~, between blanks; "umask=0x7" gives valid bits */
+	const struct tally_cpuset *cpus;
+	bool deprecated;
+};
+
+TALLY_API struct tally_error *tally_catalog_list(struct tally_catalog *catalog,
+						 const struct tally_listing_options *options,
+						 struct tally_listing **listing);
+TALLY_API void tally_listing_free(struct tally_listing *listing);
+
+/* These return NULL past the end. What they return lasts as long as the listing. */
+TALLY_API const struct tally_listed_event *tally_listing_get(const struct tally_listing *listing,
+							     size_t index);
+/* Which kinds of event are missing, why, and how to get them. */
+TALLY_API const char *tally_listing_note(const struct tally_listing *listing, size_t index);
+
 TALLY_END
 
 #endif

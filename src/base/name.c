@@ -18,6 +18,17 @@ int tl_name_compare(const char *a, const char *b)
 	return fold(*a) - fold(*b);
 }
 
+bool tl_name_contains(const char *text, const char *part)
+{
+	for (;; text++) {
+		size_t same = 0;
+		while (part[same] && fold(text[same]) == fold(part[same]))
+			same++;
+		if (!part[same] || !text[same])
+			return !part[same];
+	}
+}
+
 enum {
 	MAX_NAME = sizeof(((struct tl_nearest *)NULL)->best)
 };

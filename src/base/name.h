@@ -8,6 +8,9 @@
 /* Orders names like strcmp, with the four separators as one character and no letter case. */
 int tl_name_compare(const char *a, const char *b);
 
+/* Whether `part` occurs in the text, by the same measure. */
+bool tl_name_contains(const char *text, const char *part);
+
 /* Finds the candidate closest to a mistyped name. Start with {.typed = name}. */
 struct tl_nearest {
 	const char *typed;

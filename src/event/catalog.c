@@ -13,7 +13,7 @@ static struct tally_error *attach(struct tally_catalog *catalog, struct tally_ma
 		catalog->machine = tl_machine_keep(machine);
 	else
 		TL_TRY(tally_machine_open(NULL, &catalog->machine));
-	return NULL;
+	return tl_vendor_open(catalog->machine, options.vendor_tables, &catalog->vendor);
 }
 
 struct tally_error *tally_catalog_open(struct tally_machine *machine,
@@ -48,6 +48,7 @@ void tally_catalog_free(struct tally_catalog *catalog)
 		tl_device_clear(&catalog->devices[i]);
 	free(catalog->devices);
 	tl_close_at(&catalog->tracepoints);
+	tl_vendor_free(catalog->vendor);
 	tally_machine_free(catalog->machine);
 	pthread_mutex_destroy(&catalog->lock);
 	free(catalog);

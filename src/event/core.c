@@ -18,9 +18,8 @@ static struct tally_error *lacks_event(struct tl_resolver *resolver, const struc
 	return tl_lacks(resolver, tl_with_fix(reason, "'tally list' shows the events that it has"));
 }
 
-/* The kernel's alias for the same event, or NULL. */
-static struct tally_error *find_twin(struct tl_device *device, const struct tl_generic *generic,
-				     const struct tl_alias **alias)
+struct tally_error *tl_core_find_twin(struct tl_device *device, const struct tl_generic *generic,
+				      const struct tl_alias **alias)
 {
 	bool arm = device->pmu->arch == TL_ARCH_ARM_PMUV3;
 	const char *names[] = {arm ? generic->arm_aliases[0] : generic->name,
@@ -65,7 +64,7 @@ struct tally_error *tl_core_add_generic(struct tl_resolver *resolver, struct tl_
 	const struct tl_pmu *pmu = device->pmu;
 	const struct tl_alias *alias;
 	TL_TRY(tl_aliases_load(device));
-	TL_TRY(find_twin(device, generic, &alias));
+	TL_TRY(tl_core_find_twin(device, generic, &alias));
 	if (alias && prefers_alias(resolver, device, generic))
 		return tl_draft_add_alias(resolver, device, alias);
 	bool several = resolver->catalog->core_count > 1;
@@ -82,4 +81,114 @@ struct tally_error *tl_core_add_generic(struct tl_resolver *resolver, struct tl_
 	if (several || (pmu->arch == TL_ARCH_INTEL && strcmp(pmu->name, "cpu") != 0))
 		encoding->config |= (uint64_t)pmu->type << 32;
 	return NULL;
+}
+
+/* Core types that share a PMU share an encoding too, where they agree on it. */
+static void merge_last(struct tl_resolver *resolver)
+{
+	struct tl_draft *last = &resolver->drafts[resolver->count - 1];
+	const struct tally_encoding *ours = &last->encoding.public;
+	for (struct tl_draft *draft = resolver->drafts; draft < last; draft++) {
+		struct tally_encoding *theirs = &draft->encoding.public;
+		if (draft->device == last->device && theirs->config == ours->config &&
+		    theirs->config1 == ours->config1) {
+			tl_cpuset_unite(&theirs->cpus, &ours->cpus);
+			resolver->count--;
+			return;
+		}
+	}
+}
+
+struct tally_error *tl_core_add_found(struct tl_resolver *resolver, struct tl_device *device,
+				      const struct tally_core_type *type,
+				      const struct tl_vendor_event *event)
+{
+	if (event->refusal)
+		return tl_lacks(resolver,
+				tl_error(TALLY_ERROR_UNSUPPORTED, "%s cannot be counted on %s: %s",
+					 event->name, type->name, event->refusal));
+	bool lacks;
+	TL_TRY(tl_arm_lacks(device, event->number, &lacks));
+	if (lacks)
+		return lacks_event(resolver, device);
+	struct tl_draft *draft = tl_draft_add(resolver, device);
+	if (!draft)
+		return tl_no_memory();
+	tl_cpuset_intersect(&draft->encoding.public.cpus, &type->cpus);
+	draft->encoding.constraint = event->constraint;
+	draft->valid_umask = event->valid_umask;
+	draft->precision = event->precision;
+	struct tally_error *misfit = tl_draft_put_terms(resolver, draft, event->terms);
+	if (misfit) {
+		resolver->count--;
+		return tl_lacks(resolver, misfit);
+	}
+	merge_last(resolver);
+	return !event->deprecated
+		       ? NULL
+		       : tl_notes_add(resolver->notes, "its vendor has deprecated %s", event->name);
+}
+
+struct family_search {
+	const char *name;
+	struct tl_vendor_event *event;
+	bool mixed;
+};
+
+static struct tally_error *offer_member(const struct tl_vendor_event *event, void *context)
+{
+	struct family_search *search = context;
+	if (event->refusal || !tl_name_has_stem(event->name, search->name))
+		return NULL;
+	if (search->event->name) {
+		search->mixed |= event->number != search->event->number;
+		return NULL;
+	}
+	*search->event = (struct tl_vendor_event){.name = search->name,
+						  .number = event->number,
+						  .valid_umask = event->valid_umask,
+						  .constraint.general = event->constraint.general};
+	snprintf(search->event->terms, sizeof(event->terms), "event=%#x", event->number);
+	return NULL;
+}
+
+/* Tables name only EVENT.MASK; a spec that brings its own umask may name EVENT alone. */
+static struct tally_error *find_family(struct tl_vendor *vendor, enum tl_vendor_source source,
+				       const struct tally_core_type *type, const char *name,
+				       struct tl_vendor_event *event)
+{
+	struct family_search search = {.name = name, .event = event};
+	TL_TRY(tl_vendor_each(vendor, source, type, offer_member, &search));
+	if (search.mixed)
+		event->name = NULL;
+	return NULL;
+}
+
+static struct tally_error *find_vendor(const struct tl_resolver *resolver,
+				       const struct tally_core_type *type, const char *name,
+				       struct tl_vendor_event *event)
+{
+	static const enum tl_vendor_source order[] = {TL_VENDOR_TABLES, TL_VENDOR_LIBPFM};
+	struct tl_vendor *vendor = resolver->catalog->vendor;
+	for (size_t i = 0; !event->name && i < TL_LENGTH(order); i++) {
+		TL_TRY(tl_vendor_find(vendor, order[i], type, name, event));
+		if (!event->name && tl_spec_has_term(resolver->spec, "umask"))
+			TL_TRY(find_family(vendor, order[i], type, name, event));
+	}
+	return NULL;
+}
+
+struct tally_error *tl_core_add_vendor(struct tl_resolver *resolver, struct tl_device *device,
+				       const char *name)
+{
+	for (size_t next = 0;;) {
+		const struct tally_core_type *type;
+		TL_TRY(tl_catalog_next_type(resolver->catalog, device, &next, &type));
+		if (!type)
+			return NULL;
+		struct tl_vendor_event event = {0};
+		TL_TRY(find_vendor(resolver, type, name, &event));
+		if (event.name)
+			TL_TRY(tl_core_add_found(resolver, device, type, &event));
+	}
 }

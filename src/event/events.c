@@ -106,13 +106,6 @@ static struct tl_event *append(const struct batch *batch, const struct tl_spec *
 	return owned->spec && owned->event.public.name ? &owned->event : NULL;
 }
 
-static bool is_clock(const struct tally_encoding *encoding)
-{
-	return encoding->type == PERF_TYPE_SOFTWARE &&
-	       (encoding->config == PERF_COUNT_SW_CPU_CLOCK ||
-		encoding->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static double scale_of(const struct tl_draft *draft)
 {
 	return draft->alias ? draft->alias->scale : 1;
@@ -138,9 +131,9 @@ static struct tally_error *adopt(struct tl_event *event, const struct tl_resolve
 	}
 	event->public.encoding_count = resolver->count;
 	event->public.scale = scale_of(first);
-	event->public.unit = first->alias                        ? first->alias->unit
-			     : is_clock(&first->encoding.public) ? "ns"
-								 : "";
+	const struct tally_encoding *code = &first->encoding.public;
+	event->public.unit =
+		first->alias ? first->alias->unit : tl_generic_unit(code->type, code->config);
 	event->public.modes = resolver->modifiers.modes;
 	event->public.precise = resolver->modifiers.precise;
 	return NULL;
@@ -166,8 +159,10 @@ static struct tally_error *add_one(const struct batch *batch, const struct tl_sp
 	struct tl_spec named = *spec;
 	named.name = name;
 	TL_CLEANUP(tl_resolver_clear)
-	struct tl_resolver resolver = {
-		.catalog = events->catalog, .spec = &named, .notes = &events->notes};
+	struct tl_resolver resolver = {.catalog = events->catalog,
+				       .spec = &named,
+				       .notes = &events->notes,
+				       .terse = batch->options.flags & TALLY_EVENT_OPTIONAL};
 	struct tally_error *error = tl_resolve(&resolver);
 	if (!error)
 		return adopt(event, &resolver);

@@ -84,3 +84,9 @@ const struct tl_generic *tl_generic_find(const char *name)
 	}
 	return NULL;
 }
+
+const char *tl_generic_unit(uint32_t type, uint64_t config)
+{
+	bool clock = config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK;
+	return type == PERF_TYPE_SOFTWARE && clock ? "ns" : "";
+}

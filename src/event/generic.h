@@ -19,4 +19,7 @@ extern const size_t tl_generic_count;
 /* NULL if no generic event has that name. */
 const struct tl_generic *tl_generic_find(const char *name);
 
+/* "ns" for the clocks, and else "". */
+const char *tl_generic_unit(uint32_t type, uint64_t config);
+
 #endif

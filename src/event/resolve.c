@@ -93,7 +93,8 @@ static struct tally_error *add_alias_or_vendor(struct tl_resolver *resolver, con
 		struct tl_device *device = &catalog->devices[i];
 		const struct tl_alias *alias;
 		TL_TRY(tl_alias_find(device, name, &alias));
-		TL_TRY(alias ? tl_draft_add_alias(resolver, device, alias) : NULL);
+		TL_TRY(alias ? tl_draft_add_alias(resolver, device, alias)
+			     : tl_core_add_vendor(resolver, device, name));
 	}
 	return NULL;
 }

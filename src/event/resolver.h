@@ -22,6 +22,7 @@ struct tl_resolver {
 	const struct tl_spec *spec;
 	struct tl_notes *notes;
 	struct tl_modifiers modifiers;
+	bool terse;   /* no one waits for an error, so search for no better name */
 	bool refined; /* terms or attributes will change the event that is named */
 	struct tl_draft *drafts;
 	size_t count;
@@ -49,6 +50,13 @@ struct tally_error *tl_core_add_generic(struct tl_resolver *resolver, struct tl_
 					const struct tl_generic *generic);
 struct tally_error *tl_core_add_vendor(struct tl_resolver *resolver, struct tl_device *device,
 				       const char *name);
+struct tally_error *tl_core_add_found(struct tl_resolver *resolver, struct tl_device *device,
+				      const struct tally_core_type *type,
+				      const struct tl_vendor_event *event);
+/* The kernel's alias for the same event, or NULL. */
+struct tally_error *tl_core_find_twin(struct tl_device *device, const struct tl_generic *generic,
+				      const struct tl_alias **alias);
+
 /* raw.c. A name such as r01c2 is a whole config, and one such as 0xc2 an event's number. */
 bool tl_is_raw(const char *name);
 bool tl_is_number(const char *name);
@@ -74,6 +82,7 @@ struct tally_error *tl_choose_cpus(struct tl_resolver *resolver);
 struct tally_error *tl_settle_precision(struct tl_resolver *resolver);
 
 /* unknown.c: errors that offer what does exist. */
+struct tally_error *tl_no_tables(const struct tally_core_type *type);
 struct tally_error *tl_unknown_event(struct tl_resolver *resolver);
 struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct tl_device *device,
 				    struct tl_span name, bool may_be_event);

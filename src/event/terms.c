@@ -111,7 +111,7 @@ static struct tally_error *add_named(struct tl_resolver *resolver, struct tl_dev
 	const struct tl_generic *generic = tl_generic_find(name);
 	if (generic && generic->type != PERF_TYPE_SOFTWARE)
 		return tl_core_add_generic(resolver, device, generic);
-	return NULL;
+	return tl_core_add_vendor(resolver, device, name);
 }
 
 static struct tally_error *warn_if_unlisted(struct tl_resolver *resolver,

@@ -1,22 +1,238 @@
-/* Errors for names that nothing has. */
+/* Errors for names that nothing has, with the nearest that something does have. */
 #include "base/name.h"
+#include "base/util.h"
 #include "event/resolver.h"
 #include "event/tracepoint.h"
+#include "event/walk.h"
+
+#include <string.h>
+
+/* A name this near is a slip of the fingers, and no sign of a missing table. */
+enum {
+	SLIP = 2
+};
+
+struct search {
+	struct tl_nearest nearest;
+	const struct tl_device *device; /* if not NULL, only its events count */
+	const char *stem;               /* before the first '.' or ':' */
+	const char *head;               /* before the last ':' */
+	bool head_is_event, stem_is_system;
+	char masks[640];
+	enum tl_name_kind mask_kind;
+};
+
+static void offer_mask(struct search *search, const struct tl_known *known)
+{
+	if (!tl_name_has_stem(known->name, search->stem))
+		return;
+	search->stem_is_system |= known->kind == TL_KIND_TRACEPOINT;
+	if (known->kind == TL_KIND_TRACEPOINT ||
+	    (*search->masks && known->kind != search->mask_kind))
+		return;
+	search->mask_kind = known->kind;
+	const char *mask = known->name + strlen(search->stem) + 1;
+	for (const char *at = search->masks; (at = strstr(at, mask)); at++)
+		if ((at == search->masks || at[-1] == ' ') && strchr(",", at[strlen(mask)]))
+			return;
+	tl_append(search->masks, sizeof(search->masks), ", ", "%s", mask);
+}
+
+static struct tally_error *offer(const struct tl_known *known, void *context)
+{
+	struct search *search = context;
+	if (search->device && known->device != search->device)
+		return NULL;
+	const char *slash = strchr(known->name, '/');
+	struct tl_span bare = tl_span_of(slash ? slash + 1 : known->name);
+	bare.length -= slash != NULL;
+	tl_nearest_offer(&search->nearest, TL_STRING(bare));
+	search->head_is_event |= tl_span_is(bare, search->head);
+	offer_mask(search, known);
+	return NULL;
+}
+
+static struct tally_error *look_around(struct tally_catalog *catalog, struct search *search)
+{
+	for (size_t i = 0; i < tl_generic_count; i++) {
+		if (search->device && search->device->pmu->kind != TL_PMU_CORE)
+			break;
+		tl_nearest_offer(&search->nearest, tl_generics[i].name);
+		if (tl_generics[i].short_name)
+			tl_nearest_offer(&search->nearest, tl_generics[i].short_name);
+	}
+	return tl_walk(&(struct tl_walk){.catalog = catalog, .visit = offer, .context = search});
+}
+
+struct tally_error *tl_no_tables(const struct tally_core_type *type)
+{
+	return tl_with_fix(tl_error(TALLY_ERROR_UNKNOWN, "no vendor's table covers %s", type->name),
+			   "%s", tl_vendor_advice(type));
+}
+
+static void append_error(char *fix, size_t size, struct tally_error *error)
+{
+	tl_append(fix, size, "\n", "%s%s%s", error->message, error->fix ? "; " : "",
+		  error->fix ? error->fix : "");
+	tally_error_free(error);
+}
+
+static struct tally_error *append_table_advice(struct tally_catalog *catalog, char *fix,
+					       size_t size)
+{
+	if (!catalog->core_count)
+		tl_append(fix, size, "\n",
+			  "this machine has no hardware PMU, and so no CPU events; "
+			  "'tally doctor' says why");
+	for (size_t i = 0;; i++) {
+		const struct tally_core_type *type;
+		TL_TRY(tally_machine_core_type(catalog->machine, i, &type));
+		if (!type)
+			return NULL;
+		bool covered;
+		TL_TRY(tl_vendor_covers(catalog->vendor, TL_VENDOR_TABLES, type, &covered));
+		if (!covered) {
+			append_error(fix, size, tl_no_tables(type));
+			return NULL;
+		}
+	}
+}
+
+static struct tally_error *with_advice(struct tally_catalog *catalog, const struct search *search,
+				       struct tally_error *error)
+{
+	const struct tl_nearest *nearest = &search->nearest;
+	char fix[2048] = "";
+	if (*nearest->best)
+		tl_append(fix, sizeof(fix), "\n", "did you mean %s?", nearest->best);
+	if (*search->masks)
+		tl_append(fix, sizeof(fix), "\n", "the unit masks of %s are %s", search->stem,
+			  search->masks);
+	else if (search->stem_is_system)
+		tl_append(fix, sizeof(fix), "\n",
+			  "'tally list %s:' shows that system's tracepoints", search->stem);
+	else if (!*nearest->best)
+		tl_append(fix, sizeof(fix), "\n",
+			  "'tally list WORD' searches names and descriptions");
+	bool slip = *nearest->best && nearest->distance <= SLIP;
+	bool off_core = search->device && search->device->pmu->kind != TL_PMU_CORE;
+	if (!slip && !off_core && !search->stem_is_system && !*search->masks)
+		tally_error_free(append_table_advice(catalog, fix, sizeof(fix)));
+	return tl_with_fix(error, "%s", fix);
+}
+
+static struct tally_error *unknown_pmu(struct tally_catalog *catalog, const struct tl_spec *spec,
+				       struct tl_nearest *nearest)
+{
+	if (!catalog->core_count && (tl_span_is(spec->name, "cpu") ||
+				     strncasecmp(spec->name.at, "cpu_", strlen("cpu_")) == 0 ||
+				     strncasecmp(spec->name.at, "armv", strlen("armv")) == 0))
+		return tl_machine_no_pmu(catalog->machine, TL_STRING(spec->text));
+	char names[640] = "";
+	for (size_t i = 0; i < catalog->device_count; i++) {
+		const struct tl_device *device = &catalog->devices[i];
+		struct tl_span name = tl_span_of(device->pmu->name);
+		if (i >= catalog->core_count)
+			name.length = tl_device_family(device);
+		tl_nearest_offer(nearest, TL_STRING(name));
+		if (i <= catalog->core_count || !tl_device_same_family(device, device - 1))
+			tl_append(names, sizeof(names), ", ", "%.*s", TL_SHOW(name));
+	}
+	struct tally_error *error = tl_at(
+		spec->name, tl_error(TALLY_ERROR_UNKNOWN, "no PMU is called '%s'", nearest->typed));
+	if (*nearest->best && nearest->distance <= SLIP)
+		return tl_with_fix(error, "did you mean %s?", nearest->best);
+	return tl_with_fix(error, "the PMUs here are %s", names);
+}
+
+/* cycles:x is no unknown event, but a known one with an unknown modifier. */
+static struct tally_error *check_tail(struct tl_span name, size_t head_length)
+{
+	return tl_modifiers_parse(tl_span_part(name, head_length + 1, name.length),
+				  &(struct tl_modifiers){0});
+}
 
 struct tally_error *tl_unknown_event(struct tl_resolver *resolver)
 {
+	struct tally_catalog *catalog = resolver->catalog;
 	struct tl_span name = resolver->spec->name;
-	if (tl_looks_like_tracepoint(TL_STRING(name)))
-		TL_TRY(tl_tracepoints_open(resolver->catalog));
-	return tl_at(name,
-		     tl_error(TALLY_ERROR_UNKNOWN, "no event is called '%.*s'", TL_SHOW(name)));
+	const char *typed = TL_STRING(name), *colon = strrchr(typed, ':');
+	struct search search = {
+		.nearest.typed = typed,
+		.stem = TL_STRING(tl_span_part(name, 0, strcspn(typed, ".:"))),
+		.head = TL_STRING(tl_span_part(name, 0, colon ? (size_t)(colon - typed) : 0))};
+	if (resolver->spec->form == TL_FORM_PMU)
+		return unknown_pmu(catalog, resolver->spec, &search.nearest);
+	if (colon && (tl_generic_find(search.head) || tl_is_raw(search.head)))
+		TL_TRY(check_tail(name, strlen(search.head)));
+	if (strcasecmp(search.stem, "mem") == 0 && colon)
+		return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "a breakpoint needs an address"),
+				   "write it as in mem:0x404040:w; 'nm PROGRAM' shows addresses");
+	if (!resolver->terse)
+		TL_TRY(look_around(catalog, &search));
+	bool bad_mask = *search.masks && strcmp(search.stem, search.head) == 0;
+	if (search.head_is_event && !bad_mask)
+		TL_TRY(check_tail(name, strlen(search.head)));
+	if (!*search.masks && tl_looks_like_tracepoint(typed))
+		TL_TRY(tl_tracepoints_open(catalog));
+	const char *cause = tl_is_pattern(typed)              ? "no tracepoint matches"
+			    : !*search.masks                  ? "no event is called"
+			    : strcmp(search.stem, typed) == 0 ? "a unit mask must follow"
+							      : "unknown unit mask in";
+	struct tally_error *error =
+		tl_at(name, tl_error(TALLY_ERROR_UNKNOWN, "%s '%s'", cause, typed));
+	return resolver->terse ? error : with_advice(catalog, &search, error);
+}
+
+static bool is_sampling_term(struct tl_span name)
+{
+	static const char *const terms[] = {"period",      "freq",      "call-graph", "stack-size",
+					    "time",        "max-stack", "inherit",    "no-inherit",
+					    "branch_type", "percore"};
+	for (size_t i = 0; i < TL_LENGTH(terms); i++)
+		if (tl_span_is(name, terms[i]))
+			return true;
+	return false;
 }
 
 struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct tl_device *device,
 				    struct tl_span name, bool may_be_event)
 {
-	(void)resolver;
-	return tl_at(name, tl_error(TALLY_ERROR_UNKNOWN, "%s has no %s '%.*s'",
-				    device ? device->pmu->name : "this event",
-				    may_be_event ? "event or term" : "term", TL_SHOW(name)));
+	const char *typed = TL_STRING(name);
+	if (is_sampling_term(name))
+		return tl_at(name,
+			     tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+						  "Tally takes no '%s' term in a spec", typed),
+					 "remove it; the command's options say how to measure"));
+	struct search search = {.nearest.typed = typed,
+				.device = device,
+				.stem = TL_STRING(tl_span_part(name, 0, strcspn(typed, "."))),
+				.head = ""};
+	char terms[640] = "";
+	for (size_t i = 0; device && i < device->field_count; i++) {
+		tl_nearest_offer(&search.nearest, device->fields[i].name);
+		tl_append(terms, sizeof(terms), ", ", "%s", device->fields[i].name);
+	}
+	struct tl_span attributes = resolver->spec->attributes;
+	bool is_attribute = attributes.at && name.at >= attributes.at;
+	const char *const extras[] = {is_attribute ? "user" : "name",
+				      is_attribute ? "system" : NULL};
+	for (size_t i = 0; i < TL_LENGTH(extras) && extras[i]; i++) {
+		tl_nearest_offer(&search.nearest, extras[i]);
+		tl_append(terms, sizeof(terms), ", ", "%s", extras[i]);
+	}
+	bool widely = may_be_event && !resolver->terse;
+	if (widely)
+		TL_TRY(look_around(resolver->catalog, &search));
+	struct tally_error *error = tl_at(name, tl_error(TALLY_ERROR_UNKNOWN, "%s has no %s '%s'",
+							 device ? device->pmu->name : "this event",
+							 may_be_event   ? "event or term"
+							 : is_attribute ? "attribute"
+									: "term",
+							 typed));
+	if (widely)
+		return with_advice(resolver->catalog, &search, error);
+	if (*search.nearest.best)
+		return tl_with_fix(error, "did you mean %s? It has %s", search.nearest.best, terms);
+	return tl_with_fix(error, "it has %s", terms);
 }

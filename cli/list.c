@@ -1,0 +1,234 @@
+/* tally list: the events that a machine can count, and on which CPUs. */
+#include "commands.h"
+#include "common/catalog.h"
+#include "common/fail.h"
+#include "common/json.h"
+#include "common/options.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+	"Usage: tally list [OPTIONS] [WORD...]\n\n"
+	"Lists the events that this machine can count, and on which CPUs. Each WORD must occur in\n"
+	"an event's name or description, or be its kind: hardware, cache, software, pmu, vendor,\n"
+	"libpfm4 or tracepoint. A WORD with * or ? must match the whole name.\n\n"
+	"  -C, --cpu LIST      only events that all of these CPUs can count\n"
+	"  -v, --details       show each event's terms and attributes, as a search does\n"
+	"      --format FORMAT text or json; --json is short for the latter\n" CATALOG_HELP
+	"\nExamples:\n"
+	"  tally list branch miss\n"
+	"  tally list 'sched:*'\n"
+	"  tally list -C 4-5 --json\n"
+	"  tally list --machine snapshot --events perfmon vendor\n";
+
+enum {
+	NAME_COLUMNS = 38,
+	CPU_COLUMNS = 10,
+	INDENT = 6,
+	MOST_WORD_BYTES = 4096
+};
+
+struct request {
+	struct catalog_choice choice;
+	struct tally_cpuset cpus;
+	char words[MOST_WORD_BYTES];
+	bool has_cpus, as_json, details;
+};
+
+static const char *heading_of(const char *kind)
+{
+	static const char *const headings[][2] = {{"hardware", "Generic hardware events"},
+						  {"cache", "Generic cache events"},
+						  {"software", "Software events"},
+						  {"pmu", "The kernel's PMU events"},
+						  {"vendor", "From the vendor's tables"},
+						  {"libpfm4", "From libpfm4"},
+						  {"tracepoint", "Tracepoints"}};
+	for (size_t i = 0; i < sizeof(headings) / sizeof(headings[0]); i++)
+		if (strcmp(headings[i][0], kind) == 0)
+			return headings[i][1];
+	return kind;
+}
+
+/* What is the same for many rows in a row. */
+struct page {
+	const char *strong, *faint, *plain;
+	size_t width;
+	bool details;
+	const struct tally_cpuset *cpus;
+	char cpus_text[TALLY_CPUSET_TEXT_SIZE];
+};
+
+static size_t pad(size_t column, size_t to)
+{
+	size_t spaces = column + 2 < to ? to - column : 2;
+	printf("%*s", (int)spaces, "");
+	return column + spaces;
+}
+
+static void print_detail(const struct page *page, const char *label, const char *text)
+{
+	if (!*text)
+		return;
+	printf("%*s%s%s ", INDENT, "", page->faint, label);
+	put_wrapped(stdout, text, INDENT + strlen(label) + 1);
+	fputs(page->plain, stdout);
+}
+
+static void print_event(struct page *page, const struct tally_listed_event *event)
+{
+	if (page->cpus != event->cpus)
+		tally_cpuset_format(event->cpus, page->cpus_text, sizeof(page->cpus_text));
+	page->cpus = event->cpus;
+	printf("  %s", page->strong);
+	size_t column = 2 + put_text(stdout, event->name);
+	fputs(page->plain, stdout);
+	if (*event->short_name)
+		column += put_text(stdout, " or ") + put_text(stdout, event->short_name);
+	column = pad(column, NAME_COLUMNS);
+	column += (size_t)printf("CPU %s", page->cpus_text);
+	if (*event->unit)
+		column += put_text(stdout, ", in ") + put_text(stdout, event->unit);
+	if (event->deprecated)
+		column += put_text(stdout, ", deprecated");
+	size_t start =
+		column + 2 > NAME_COLUMNS + CPU_COLUMNS ? column + 2 : NAME_COLUMNS + CPU_COLUMNS;
+	if (!*event->description) {
+		putchar('\n');
+	} else if (page->width && start + strlen(event->description) >= page->width) {
+		printf("\n%*s", INDENT, "");
+		put_wrapped(stdout, event->description, INDENT);
+	} else {
+		put_wrapped(stdout, event->description, pad(column, start));
+	}
+	if (page->details && *event->terms) {
+		print_detail(page, "same as:", event->terms);
+		print_detail(page, "attributes:", event->attributes);
+	}
+}
+
+static void print_text(const struct tally_listing *listing, const struct request *request)
+{
+	struct page page = {.strong = style(stdout, STYLE_STRONG),
+			    .faint = style(stdout, STYLE_FAINT),
+			    .plain = style(stdout, STYLE_PLAIN),
+			    .width = terminal_width(stdout),
+			    .details = request->details || *request->words};
+	const char *kind = "";
+	const struct tally_listed_event *event;
+	for (size_t i = 0; (event = tally_listing_get(listing, i)); i++) {
+		if (strcmp(kind, event->kind) != 0)
+			printf("%s%s\n", i ? "\n" : "", heading_of(event->kind));
+		kind = event->kind;
+		print_event(&page, event);
+	}
+	if (!*kind)
+		puts("No event matches.");
+	if (!*request->words)
+		puts("\nOther forms\n"
+		     "  r01c2                               a raw code, in hex\n"
+		     "  PMU/event=0xc2,umask=1/             a PMU's own terms\n"
+		     "  0xc2~umask=1~system=1               attributes; -v shows each event's\n"
+		     "  mem:0x404040/8:w                    a breakpoint: r, w, rw or x");
+	fflush(stdout);
+	const char *note;
+	for (size_t i = 0; (note = tally_listing_note(listing, i)); i++)
+		put_note(stderr, note);
+}
+
+static void put_words(struct json *json, const char *key, const char *text)
+{
+	char *words = allocated(strdup(text)), *rest = words;
+	json_open_array(json, key);
+	for (const char *word; (word = strsep(&rest, " ")) && *word;)
+		json_put_text(json, NULL, word);
+	json_close_array(json);
+	free(words);
+}
+
+static void print_json(const struct tally_listing *listing)
+{
+	struct json json = json_begin(stdout);
+	json_open_array(&json, "events");
+	const struct tally_listed_event *event;
+	for (size_t i = 0; (event = tally_listing_get(listing, i)); i++) {
+		json_open_object(&json, NULL);
+		json_put_text(&json, "name", event->name);
+		json_put_text(&json, "short_name", *event->short_name ? event->short_name : NULL);
+		json_put_text(&json, "kind", event->kind);
+		json_put_cpus(&json, "cpus", event->cpus);
+		json_put_text(&json, "description",
+			      *event->description ? event->description : NULL);
+		json_put_text(&json, "unit", event->unit);
+		put_words(&json, "terms", event->terms);
+		put_words(&json, "attributes", event->attributes);
+		json_put_bool(&json, "deprecated", event->deprecated);
+		json_close_object(&json);
+	}
+	json_close_array(&json);
+	json_open_array(&json, "notes");
+	const char *note;
+	for (size_t i = 0; (note = tally_listing_note(listing, i)); i++)
+		json_put_text(&json, NULL, note);
+	json_close_array(&json);
+	json_end(&json);
+}
+
+static void add_word(struct request *request, const char *word)
+{
+	/* perf's short names for two kinds. */
+	word = strcmp(word, "hw") == 0 ? "hardware" : strcmp(word, "sw") == 0 ? "software" : word;
+	size_t used = strlen(request->words), room = sizeof(request->words) - used;
+	if ((size_t)snprintf(request->words + used, room, "%s ", word) >= room)
+		fail("the words to search for take at most %d bytes", MOST_WORD_BYTES);
+}
+
+static void choose_cpus(struct request *request, const char *list)
+{
+	check(tally_cpuset_parse(list, &request->cpus));
+	if (tally_cpuset_next(&request->cpus, -1) < 0)
+		fail_with_fix("write them as in -C 0-3,8", "-C names no CPU");
+	request->has_cpus = true;
+}
+
+int list_command(int argc, char **argv)
+{
+	static const struct option options[] = {{"cpu", required_argument, NULL, 'C'},
+						{"details", no_argument, NULL, 'v'},
+						{"format", required_argument, NULL, 'f'},
+						{"json", no_argument, NULL, 'j'},
+						{"help", no_argument, NULL, 'h'},
+						CATALOG_OPTIONS,
+						{0}};
+	struct request request = {0};
+	for (int option; (option = next_option(argc, argv, ":C:vjh", options)) != -1;) {
+		if (option == 'h')
+			return fputs(usage, stdout) < 0;
+		if (option == 'C')
+			choose_cpus(&request, optarg);
+		else if (option == 'v')
+			request.details = true;
+		else if (!catalog_option(&request.choice, option))
+			request.as_json = option == 'j' ||
+					  parse_choice("--format", optarg,
+						       (const char *[]){"text", "json", NULL});
+	}
+	for (int i = optind; i < argc; i++)
+		add_word(&request, argv[i]);
+	struct tally_listing_options wanted = {.size = sizeof(wanted),
+					       .words = request.words,
+					       .cpus = request.has_cpus ? &request.cpus : NULL};
+	struct tally_catalog *catalog = open_catalog(&request.choice, NULL);
+	struct tally_listing *listing = NULL;
+	struct tally_error *error = tally_catalog_list(catalog, &wanted, &listing);
+	tally_catalog_free(catalog);
+	check(error);
+	if (request.as_json)
+		print_json(listing);
+	else
+		print_text(listing, &request);
+	tally_listing_free(listing);
+	return 0;
+}

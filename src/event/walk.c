@@ -1,0 +1,194 @@
+#include "event/walk.h"
+
+#include "base/util.h"
+#include "event/resolver.h"
+#include "event/tracepoint.h"
+#include "kernel/perf.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Turns an error into a note, and frees it. */
+static struct tally_error *note_gap(const struct tl_walk *walk, struct tally_error *gap)
+{
+	struct tally_error *error =
+		!walk->notes ? NULL
+			     : tl_notes_add(walk->notes, "%s%s%s", gap->message,
+					    gap->fix ? "\nfix: " : "", gap->fix ? gap->fix : "");
+	tally_error_free(gap);
+	return error;
+}
+
+/* Only the kernel knows which cache events it maps on this CPU. */
+static bool kernel_refuses(const struct tally_catalog *catalog, const struct tl_encoding *encoding)
+{
+	if (encoding->public.type != PERF_TYPE_HW_CACHE || !tl_machine_is_live(catalog->machine))
+		return false;
+	struct perf_event_attr attr = tl_encoding_attr(encoding, TALLY_MODE_USER);
+	attr.disabled = true;
+	TL_AUTO_CLOSE int fd = tl_perf_open(&attr, 0, -1, -1, 0);
+	return fd == -ENOENT || fd == -EINVAL || fd == -EOPNOTSUPP;
+}
+
+/* A name is visited only if it resolves, by the very steps that a spec would take. */
+struct trial {
+	struct tl_resolver resolver;
+	struct tl_spec spec;
+	struct tl_notes notes;
+};
+
+static void begin_trial(struct trial *trial, const struct tl_walk *walk, const char *name)
+{
+	trial->spec.text = trial->spec.name = tl_span_of(name);
+	trial->resolver = (struct tl_resolver){
+		.catalog = walk->catalog, .spec = &trial->spec, .notes = &trial->notes};
+}
+
+static void end_trial(struct trial *trial)
+{
+	tl_resolver_clear(&trial->resolver);
+	tl_notes_clear(&trial->notes);
+}
+
+static struct tally_error *visit_hardware(const struct tl_walk *walk, struct tl_device *device,
+					  const struct tl_generic *generic, struct tl_known known)
+{
+	TL_CLEANUP(end_trial) struct trial trial = {0};
+	begin_trial(&trial, walk, generic->name);
+	TL_TRY(tl_core_add_generic(&trial.resolver, device, generic));
+	const struct tl_draft *draft = trial.resolver.drafts;
+	if (!trial.resolver.count || kernel_refuses(walk->catalog, &draft->encoding))
+		return NULL;
+	const struct tl_alias *twin;
+	TL_TRY(tl_core_find_twin(device, generic, &twin));
+	known.kind = generic->type == PERF_TYPE_HW_CACHE ? TL_KIND_CACHE : TL_KIND_HARDWARE;
+	known.terms = twin ? twin->terms : NULL;
+	known.device = device;
+	known.cpus = &device->pmu->cpus;
+	return walk->visit(&known, walk->context);
+}
+
+static struct tally_error *visit_generic(const struct tl_walk *walk,
+					 const struct tl_generic *generic)
+{
+	struct tally_catalog *catalog = walk->catalog;
+	struct tl_known known = {.kind = TL_KIND_SOFTWARE,
+				 .name = generic->name,
+				 .short_name = generic->short_name,
+				 .description = generic->description,
+				 .unit = tl_generic_unit(generic->type, generic->config),
+				 .cpus = tally_machine_online(catalog->machine)};
+	if (generic->type == PERF_TYPE_SOFTWARE)
+		return walk->visit(&known, walk->context);
+	for (size_t i = 0; i < catalog->core_count; i++)
+		TL_TRY(visit_hardware(walk, &catalog->devices[i], generic, known));
+	return NULL;
+}
+
+static struct tally_error *visit_aliases(const struct tl_walk *walk, struct tl_device *device)
+{
+	const struct tl_pmu *pmu = device->pmu;
+	TL_TRY(tl_aliases_load(device));
+	for (size_t i = 0; i < device->alias_count; i++) {
+		struct tl_alias *alias = &device->aliases[i];
+		TL_TRY(tl_alias_read(device, alias));
+		/* A bare cpu_cycles is the generic event, and is listed as that. */
+		if (pmu->kind == TL_PMU_CORE && tl_generic_find(alias->name))
+			continue;
+		char name[2 * TL_MAX_NAME + 3];
+		snprintf(name, sizeof(name), "%.*s/%s/", (int)tl_device_family(device), pmu->name,
+			 alias->name);
+		struct tl_known known = {.kind = TL_KIND_PMU,
+					 .name = pmu->kind == TL_PMU_CORE ? alias->name : name,
+					 .terms = alias->terms,
+					 .unit = alias->unit,
+					 .device = device,
+					 .cpus = &pmu->cpus};
+		TL_TRY(walk->visit(&known, walk->context));
+	}
+	return NULL;
+}
+
+struct vendor_walk {
+	const struct tl_walk *walk;
+	struct tl_device *device;
+	const struct tally_core_type *type;
+	enum tl_name_kind kind;
+};
+
+static struct tally_error *visit_vendor_event(const struct tl_vendor_event *event, void *context)
+{
+	const struct vendor_walk *at = context;
+	TL_CLEANUP(end_trial) struct trial trial = {0};
+	begin_trial(&trial, at->walk, event->name);
+	TL_TRY(tl_core_add_found(&trial.resolver, at->device, at->type, event));
+	if (!trial.resolver.count || tl_generic_find(event->name))
+		return NULL;
+	struct tl_known known = {.kind = at->kind,
+				 .name = event->name,
+				 .description = event->description,
+				 .terms = event->terms,
+				 .device = at->device,
+				 .cpus = &trial.resolver.drafts->encoding.public.cpus,
+				 .valid_umask = event->valid_umask,
+				 .deprecated = event->deprecated};
+	return at->walk->visit(&known, at->walk->context);
+}
+
+static struct tally_error *visit_vendor(const struct tl_walk *walk, struct tl_device *device,
+					enum tl_vendor_source source)
+{
+	struct tl_vendor *vendor = walk->catalog->vendor;
+	struct vendor_walk at = {.walk = walk,
+				 .device = device,
+				 .kind = source == TL_VENDOR_TABLES ? TL_KIND_VENDOR
+								    : TL_KIND_LIBPFM};
+	for (size_t next = 0;;) {
+		TL_TRY(tl_catalog_next_type(walk->catalog, device, &next, &at.type));
+		if (!at.type)
+			return NULL;
+		bool covered;
+		TL_TRY(tl_vendor_covers(vendor, source, at.type, &covered));
+		if (covered)
+			TL_TRY(tl_vendor_each(vendor, source, at.type, visit_vendor_event, &at));
+		else if (source == TL_VENDOR_TABLES)
+			TL_TRY(note_gap(walk, tl_no_tables(at.type)));
+	}
+}
+
+static struct tally_error *visit_tracepoints(const struct tl_walk *walk)
+{
+	TL_CLEANUP(tl_names_clear) struct tl_names names = {0};
+	struct tally_error *closed = tl_tracepoints_match(walk->catalog, "*:*", &names);
+	if (closed)
+		return note_gap(walk, closed);
+	struct tl_known known = {.kind = TL_KIND_TRACEPOINT,
+				 .cpus = tally_machine_online(walk->catalog->machine)};
+	for (size_t i = 0; i < names.count; i++) {
+		known.name = names.items[i];
+		TL_TRY(walk->visit(&known, walk->context));
+	}
+	return NULL;
+}
+
+struct tally_error *tl_walk(const struct tl_walk *walk)
+{
+	struct tally_catalog *catalog = walk->catalog;
+	TL_TRY(tl_catalog_load_devices(catalog));
+	if (!catalog->core_count && walk->notes)
+		TL_TRY(note_gap(walk, tl_machine_no_pmu(catalog->machine, "cycles")));
+	for (size_t i = 0; i < tl_generic_count; i++)
+		TL_TRY(visit_generic(walk, &tl_generics[i]));
+	for (size_t i = 0; i < catalog->device_count; i++) {
+		struct tl_device *device = &catalog->devices[i];
+		/* Servers have hundreds of PMUs that differ only in their number. */
+		if (i <= catalog->core_count || !tl_device_same_family(device, device - 1))
+			TL_TRY(visit_aliases(walk, device));
+	}
+	for (size_t i = 0; i < catalog->core_count; i++)
+		TL_TRY(visit_vendor(walk, &catalog->devices[i], TL_VENDOR_TABLES));
+	for (size_t i = 0; i < catalog->core_count; i++)
+		TL_TRY(visit_vendor(walk, &catalog->devices[i], TL_VENDOR_LIBPFM));
+	return visit_tracepoints(walk);
+}
