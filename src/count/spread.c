@@ -4,7 +4,7 @@
 #include "base/util.h"
 
 enum {
-	FEWEST_VISITS = 5,
+	FEWEST_VISITS = 12,
 	LONGEST_GAP_SHARE = 4 /* no gap may be longer than one part in so many of the run */
 };
 
@@ -71,8 +71,11 @@ bool tl_spread_margins(const struct tl_spread *spread, double *below, double *ab
 		all.count_squares - 2 * rate * all.count_by_ns + rate * rate * all.ns_squares;
 	double variance = odds * (1 + odds) * squares * visits / (visits - 1);
 	double margin = student(visits - 1) * __builtin_sqrt(TL_MAX(variance, 0));
+
+	/* Even where all visits agree, a start or an end may hide in a gap. */
 	double one_visit = all.sum.count / visits * TL_MIN(odds, 1);
 
+	/* Bursts skew the error, so each side allows for one more of its most extreme visit. */
 	*above = margin + TL_MAX(odds * excess(&all, all.busiest), one_visit);
 	*below = margin + TL_MAX(odds * -excess(&all, all.idlest), one_visit);
 	*below = TL_MIN(*below, odds * all.sum.count); /* what was seen did happen */

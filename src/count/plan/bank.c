@@ -68,7 +68,7 @@ static uint64_t counters_for(const struct tl_bank *bank, const struct tl_member 
 		       << (TL_FIRST_FRACTION + (member->encoding->public.config >> 8 & 7));
 	if (constraint->fixed_only && constraint->fixed)
 		return (uint64_t)constraint->fixed << TL_FIRST_FIXED;
-	uint64_t general = constraint->general & low_bits(bank->general);
+	uint64_t general = member->general & low_bits(bank->general);
 	return (general ? general : low_bits(bank->general)) |
 	       (constraint->fixed & low_bits(bank->fixed)) << TL_FIRST_FIXED;
 }
@@ -88,13 +88,20 @@ static struct tl_need need_of(const struct tl_bank *bank, const struct tl_member
 	return need;
 }
 
-/* With half of the counters to spare, a plan runs beside the usual holders. */
-static bool is_crowded(const struct tl_planner *planner, const struct tl_bank *bank)
+static size_t count_members(const struct tl_planner *planner, const struct tl_bank *bank)
 {
 	size_t count = 0;
 	for (size_t i = 0; i < planner->member_count; i++)
 		count += planner->members[i].bank == bank;
-	return !bank->endless && count > bank->general / 2;
+	return count;
+}
+
+static struct tally_error *note_guess(struct tally_plan *plan, const struct tl_bank *bank)
+{
+	return tl_notes_add(
+		&plan->notes, "the number of counters of %s is not known; the plan assumes %u",
+		bank->sample->kind == TL_PMU_CORE ? bank->sample->public.pmu : "an uncore PMU",
+		bank->general);
 }
 
 struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *bank)
@@ -105,8 +112,9 @@ struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *b
 	else
 		guess_uncore(bank);
 
-	bool crowded = is_crowded(planner, bank);
-	if (crowded && tl_machine_is_live(machine))
+	/* With half of the counters to spare, a plan runs beside the usual holders. */
+	size_t demand = count_members(planner, bank);
+	if (demand > bank->general / 2 && tl_machine_is_live(machine))
 		tl_bank_try(planner, bank);
 
 	bank->any_general.counters = low_bits(bank->general);
@@ -116,12 +124,7 @@ struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *b
 		if (planner->members[i].bank == bank)
 			planner->members[i].need = need_of(bank, &planner->members[i]);
 
-	if (crowded && bank->guessed)
-		return tl_notes_add(
-			&planner->plan->notes,
-			"the number of counters of %s is not known; the plan assumes %u",
-			bank->sample->public.pmu, bank->general);
-	return NULL;
+	return bank->guessed && demand > bank->general ? note_guess(planner->plan, bank) : NULL;
 }
 
 struct tl_load tl_bank_held(const struct tl_bank *bank)

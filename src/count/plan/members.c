@@ -90,6 +90,7 @@ static struct tally_error *add_members(struct tl_planner *planner, size_t index)
 		*member = (struct tl_member){.index = index,
 					     .event = event,
 					     .encoding = &event->encodings[i],
+					     .general = event->encodings[i].constraint.general,
 					     .shares = event->flags & TALLY_EVENT_OPERANDS};
 		TL_TRY(find_place(planner, member));
 		TL_TRY(find_bank(planner, member));

@@ -10,10 +10,10 @@
 /* The counters of one hardware PMU. */
 struct tl_bank {
 	const struct tl_encoding *sample; /* any encoding on it */
-	enum tl_pmu_arch arch;
-	bool pairs;   /* AMD since Zen: some events take two counters */
-	bool endless; /* every event has a register of its own */
-	bool guessed; /* nothing told how many counters there are */
+	enum tl_pmu_arch arch;            /* of a core PMU */
+	bool pairs;                       /* AMD since Zen: some events take two counters */
+	bool endless;                     /* every event has a register of its own */
+	bool guessed;                     /* nothing told how many counters there are */
 	unsigned general, fixed;
 
 	/* Counters that others hold. */
@@ -34,6 +34,7 @@ struct tl_member {
 	const struct tl_encoding *encoding;
 	struct tl_bank *bank; /* NULL for software */
 	size_t place;
+	uint64_t general; /* the general counters that can count it; 0 for any */
 	struct tl_need need;
 	bool shares;                  /* may use the counter of an equal member */
 	const struct tl_member *lead; /* the slots event that a top-down fraction needs */

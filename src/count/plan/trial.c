@@ -14,6 +14,7 @@
 
 enum {
 	MOST_COUNTERS = TL_FIRST_FIXED,
+	LOW_COUNTERS = 4,
 	UNKNOWN = -1
 };
 
@@ -21,8 +22,7 @@ struct trial {
 	struct tl_planner *planner;
 	struct tl_bank *bank;
 	struct perf_event_attr filler; /* any general counter can hold it, and no fixed one */
-	pid_t pid;
-	int cpu;
+
 	int fds[MOST_COUNTERS + 1];
 	int open_count;
 };
@@ -33,8 +33,8 @@ static int open_next(struct trial *trial, struct perf_event_attr attr, bool pinn
 	attr.disabled = leads;
 	attr.pinned = leads && pinned;
 	/* Without this, Arm leaves a disabled leader out when it checks the group's size. */
-	attr.enable_on_exec = leads && trial->pid == 0;
-	int fd = tl_perf_open(&attr, trial->pid, trial->cpu, leads ? -1 : trial->fds[0], 0);
+	attr.enable_on_exec = leads;
+	int fd = tl_perf_open(&attr, 0, -1, leads ? -1 : trial->fds[0], 0);
 	if (fd >= 0)
 		trial->fds[trial->open_count++] = fd;
 	return fd;
@@ -100,6 +100,21 @@ static void try_fixed(struct trial *trial, int fillers)
 	}
 }
 
+/* Since Ice Lake many events can use only the low counters, which a bare code does not tell. */
+static void try_constraints(struct trial *trial)
+{
+	for (size_t i = 0; i < trial->planner->member_count; i++) {
+		struct tl_member *member = &trial->planner->members[i];
+		if (member->bank != trial->bank || member->general || member->lead ||
+		    member->encoding->constraint.fixed)
+			continue;
+		struct perf_event_attr attr = tl_encoding_attr(member->encoding, TALLY_MODE_USER);
+		int copies = most_copies(trial, attr, LOW_COUNTERS + 1);
+		if (copies != UNKNOWN && copies <= LOW_COUNTERS)
+			member->general = (UINT64_C(1) << copies) - 1;
+	}
+}
+
 static void *run_trial(void *argument)
 {
 	struct trial *trial = argument;
@@ -118,6 +133,8 @@ static void *run_trial(void *argument)
 	trial->bank->general = (unsigned)(checked ? general : spare);
 	trial->bank->general_held = trial->bank->general - (unsigned)spare;
 	try_fixed(trial, spare);
+	if (trial->bank->arch == TL_ARCH_INTEL)
+		try_constraints(trial);
 	return NULL;
 }
 
@@ -139,29 +156,22 @@ static void run_trial_on(struct trial *trial, const struct tally_cpuset *cpus)
 	pthread_attr_destroy(&attributes);
 }
 
-static void try_core(struct trial *trial)
+void tl_bank_try(struct tl_planner *planner, struct tl_bank *bank)
 {
 	/* Mispredicted branches, in each architecture's numbering. */
 	static const uint64_t fillers[] = {
 		[TL_ARCH_INTEL] = 0xc5, [TL_ARCH_AMD] = 0xc3, [TL_ARCH_ARM_PMUV3] = 0x10};
-	const struct tl_encoding *sample = trial->bank->sample;
-	if (trial->bank->arch == TL_ARCH_OTHER)
+	if (bank->arch == TL_ARCH_OTHER)
 		return;
-	trial->filler = (struct perf_event_attr){.type = sample->pmu_type,
-						 .config = fillers[trial->bank->arch],
-						 .exclude_kernel = 1,
-						 .exclude_hv = 1};
-	trial->cpu = -1;
-	struct tally_machine *machine = tl_events_machine(trial->planner->plan->events);
-	if (tl_cpuset_covers(&sample->public.cpus, tally_machine_online(machine)))
-		run_trial(trial);
+	struct trial trial = {.planner = planner,
+			      .bank = bank,
+			      .filler = {.type = bank->sample->pmu_type,
+					 .config = fillers[bank->arch],
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1}};
+	const struct tally_cpuset *cpus = &bank->sample->public.cpus;
+	if (tl_cpuset_covers(cpus, tally_machine_online(tl_events_machine(planner->plan->events))))
+		run_trial(&trial);
 	else
-		run_trial_on(trial, &sample->public.cpus);
-}
-
-void tl_bank_try(struct tl_planner *planner, struct tl_bank *bank)
-{
-	struct trial trial = {.planner = planner, .bank = bank};
-	if (bank->sample->kind == TL_PMU_CORE)
-		try_core(&trial);
+		run_trial_on(&trial, cpus);
 }
