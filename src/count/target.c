@@ -6,6 +6,7 @@
 #include "count/cgroup.h"
 
 #include <sched.h>
+#include <signal.h>
 
 bool tl_cpus_now(const struct tally_machine *machine, const char *list, struct tally_cpuset *cpus)
 {
@@ -157,7 +158,12 @@ bool tl_target_ended(const struct tl_target *target)
 	for (size_t i = 0; i < target->named_count; i++) {
 		const struct tl_named_task *named = &target->named[i];
 		struct tl_task_state state;
-		if (!tl_task_state(named->id, &state) || (named->born && state.born != named->born))
+		if (!tl_task_state(named->id, &state)) {
+			if (kill(named->id, 0) == 0)
+				return false;
+			continue;
+		}
+		if (named->born && state.born != named->born)
 			continue;
 		/* A main thread that has ended stays listed until its last sibling ends too. */
 		if (!state.exiting || (target->kind == TALLY_TARGET_PROCESSES && state.threads > 1))

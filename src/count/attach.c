@@ -1,0 +1,281 @@
+/* Opening a plan on a target whose threads may come and go meanwhile. */
+#include "base/cpuset.h"
+#include "base/time.h"
+#include "base/util.h"
+#include "count/meter.h"
+#include "kernel/perf.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+enum {
+	MAX_RACES = 8,
+	SPARE_DESCRIPTORS = 32
+};
+
+/* Where each thread, or the machine, gets a site. */
+struct places {
+	bool any_cpu;
+	struct tally_cpuset cpus, sentinels;
+};
+
+static void close_sites_from(struct tally_meter *meter, size_t first)
+{
+	while (meter->site_count > first)
+		tl_site_close(&meter->sites[--meter->site_count]);
+}
+
+static void close_all(struct tally_meter *meter)
+{
+	tl_watches_close(&meter->watches, meter->unforked->is_parent);
+	close_sites_from(meter, 0);
+	free(TL_TAKE(meter->sites));
+	meter->has_clocks = false;
+}
+
+static struct tally_error *find_places(struct tally_meter *meter, struct places *places)
+{
+	TL_TRY(tl_check_coverage(meter, &places->sentinels));
+	places->cpus = places->sentinels;
+	for (size_t i = 0; i < meter->plan->group_count; i++) {
+		const struct tl_group *group = &meter->plan->groups[i];
+		if (!tl_group_is_wanted(meter, group))
+			continue;
+		if (tl_group_needs_cpu(meter, group))
+			tl_cpuset_unite(&places->cpus, &group->public.cpus);
+		else
+			places->any_cpu = true;
+	}
+	tl_cpuset_intersect(&places->cpus, &meter->target.cpus);
+	meter->has_cpu_sites = !tl_cpuset_is_empty(&places->cpus);
+	return NULL;
+}
+
+static struct tally_error *open_site(struct tally_meter *meter, pid_t tid, int cpu, bool sentinel)
+{
+	struct tl_site *site = TL_PUSH(meter->sites, meter->site_count);
+	if (!site)
+		return tl_no_memory();
+	*site = (struct tl_site){.tid = tid, .cpu = cpu, .sentinel = sentinel};
+	return tl_site_open(meter, site);
+}
+
+static struct tally_error *open_places(struct tally_meter *meter, pid_t tid,
+				       const struct places *places)
+{
+	if (places->any_cpu)
+		TL_TRY(open_site(meter, tid, -1, false));
+	TALLY_FOR_EACH_CPU(cpu, &places->cpus)
+		TL_TRY(open_site(meter, tid, cpu, tally_cpuset_has(&places->sentinels, cpu)));
+	return NULL;
+}
+
+static bool has_ended(pid_t tid)
+{
+	struct tl_task_state state;
+	return tl_task_state(tid, &state) ? state.exiting : kill(tid, 0) < 0 && errno == ESRCH;
+}
+
+static struct tally_error *open_sites(struct tally_meter *meter, const struct places *places)
+{
+	const struct tl_target *target = &meter->target;
+	if (!tl_target_is_tasks(target))
+		return open_places(meter, -1, places);
+	size_t living = 0;
+	for (size_t i = 0; i < target->task_count; i++) {
+		size_t first = meter->site_count;
+		struct tally_error *error = open_places(meter, target->tasks[i].tid, places);
+		living += !error;
+		if (error && (target->kind == TALLY_TARGET_THREADS ||
+			      (error->errnum != ESRCH && !has_ended(target->tasks[i].tid))))
+			return error;
+		if (error)
+			close_sites_from(meter, first);
+		tally_error_free(error);
+	}
+	return living ? NULL
+		      : tl_error(TALLY_ERROR_NO_TARGET, "process %d has ended", target->named->id);
+}
+
+/* A child that was forked between two members of a group has only part of it. */
+static bool some_group_is_torn(const struct tally_meter *meter)
+{
+	if (!tl_target_inherits(&meter->target) || meter->target.start_at_exec)
+		return false;
+	for (size_t i = 0; i < meter->site_count; i++)
+		for (size_t slot = 0; slot < meter->sites[i].slot_count; slot++) {
+			const struct tl_open_group *open = meter->sites[i].slots[slot].open;
+			uint64_t words[TL_MAX_WORDS];
+			if (open->size > 1 && tl_perf_read(open->counters[0].fd, words,
+							   sizeof(words)) == -ECHILD)
+				return true;
+		}
+	return false;
+}
+
+/*
+ * A thread born while we were opening has inherited everything, something or nothing, and there
+ * is no telling which. Counts those that are still there after a short wait.
+ */
+static struct tally_error *count_newcomers(struct tally_meter *meter, int races,
+					   size_t *newcomers)
+{
+	const struct tl_target *target = &meter->target;
+	*newcomers = 0;
+	if (target->kind != TALLY_TARGET_PROCESSES || target->start_at_exec ||
+	    !tl_target_inherits(target))
+		return NULL;
+	TL_AUTO_FREE struct tl_task *now = NULL;
+	size_t count, unknown = 0;
+	TL_TRY(tl_target_threads(target, tl_monitor_tid(&meter->monitor), &now, &count));
+	for (size_t i = 0; i < count; i++)
+		if (!bsearch(&now[i], target->tasks, target->task_count, sizeof(*now),
+			     tl_compare_tids))
+			now[unknown++] = now[i];
+	if (unknown && races > 1) {
+		struct timespec pause = tl_timespec(TL_MS << races);
+		nanosleep(&pause, NULL);
+	}
+	for (size_t i = 0; i < unknown; i++)
+		*newcomers += races <= 1 || !has_ended(now[i].tid);
+	return NULL;
+}
+
+static struct tally_error *too_few_descriptors(const struct tally_meter *meter,
+					       const struct places *places)
+{
+	size_t each = 0, cpus = tl_cpuset_count(&places->cpus);
+	for (size_t i = 0; i < meter->plan->group_count; i++) {
+		const struct tl_group *group = &meter->plan->groups[i];
+		size_t clock = tl_group_is_software(group) ? 0 : 2;
+		each += (group->counter_count + clock) * (tl_group_needs_cpu(meter, group) ? cpus : 1);
+	}
+	size_t threads = meter->target.task_count, need = threads ? each * threads : each + 2 * cpus;
+	struct rlimit limit = {0};
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return tl_with_errno(
+		tl_with_fix(tl_error(TALLY_ERROR_LIMIT,
+				     "counting %zu events on %zu %s needs up to %zu file "
+				     "descriptors, and the limit is %llu",
+				     meter->state_count, threads ? threads : cpus,
+				     threads ? "threads" : "CPUs", need,
+				     (unsigned long long)limit.rlim_cur),
+			    "raise the limit with 'ulimit -n %zu', or count fewer events",
+			    (need + SPARE_DESCRIPTORS) * 2),
+		EMFILE);
+}
+
+/* Changes whenever a refusal has taught the meter to try something else. */
+static size_t lessons(const struct tally_meter *meter)
+{
+	size_t count = (size_t)meter->user_only + !meter->splitting;
+	for (size_t i = 0; i < meter->state_count; i++)
+		count += meter->states[i].unsupported;
+	return count;
+}
+
+static struct tally_error *open_once(struct tally_meter *meter, const struct places *places,
+				     int races, size_t *newcomers)
+{
+	TL_TRY(open_sites(meter, places));
+	TL_TRY(tl_departures_watch(meter));
+	tl_names_watch(meter);
+	tl_escapes_watch(meter);
+	return count_newcomers(meter, races, newcomers);
+}
+
+static struct tally_error *list_threads(struct tally_meter *meter)
+{
+	struct tl_target *target = &meter->target;
+	bool listed = target->kind == TALLY_TARGET_PROCESSES && !target->start_at_exec;
+	pid_t monitor = listed ? tl_monitor_tid(&meter->monitor) : 0;
+	return tl_target_threads(target, monitor, &target->tasks, &target->task_count);
+}
+
+/* A fork can make the kernel refuse a member, as if it did not fit. */
+static bool may_be_race(const struct tally_meter *meter, const struct tally_error *error)
+{
+	return tl_target_inherits(&meter->target) && !meter->target.start_at_exec &&
+	       (error->errnum == ESRCH || error->errnum == EINVAL);
+}
+
+static struct tally_error *open_until_settled(struct tally_meter *meter)
+{
+	struct places places = {0};
+	TL_TRY(list_threads(meter));
+	TL_TRY(find_places(meter, &places));
+	for (int races = 0;;) {
+		size_t known = lessons(meter), newcomers = 0;
+		struct tally_error *error = open_once(meter, &places, races, &newcomers);
+		if (error && error->errnum == EMFILE && lessons(meter) == known) {
+			tally_error_free(error);
+			return too_few_descriptors(meter, &places);
+		}
+		bool raced = error ? may_be_race(meter, error) : newcomers || some_group_is_torn(meter);
+		if (lessons(meter) == known && (!raced || ++races == MAX_RACES)) {
+			meter->missed_tasks += newcomers;
+			meter->lost_task = newcomers;
+			if (error || !newcomers)
+				return error;
+			return tl_notes_add(&meter->notes,
+					    "the target made threads faster than they could be "
+					    "attached to: up to %zu are not in these counts",
+					    newcomers);
+		}
+		tally_error_free(error);
+		close_all(meter);
+		TL_TRY(list_threads(meter));
+	}
+}
+
+static bool plan_is_multiplexed(const struct tally_plan *plan)
+{
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (plan->groups[i].public.multiplexed)
+			return true;
+	return false;
+}
+
+struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_target *given)
+{
+	struct tally_machine *machine = tl_events_machine(meter->events);
+	struct tl_target *target = &meter->target;
+	if (!tl_machine_is_live(machine))
+		return tl_error(TALLY_ERROR_INVALID,
+				"events that were resolved for a snapshot cannot be counted");
+	TL_TRY(tl_meter_update_states(meter));
+	if (!meter->state_count)
+		return tl_error(TALLY_ERROR_INVALID, "the meter has no events");
+	TL_TRY(tl_target_resolve(machine, given, &meter->notes, target));
+	if (meter->options.by_thread && !tl_target_is_tasks(target))
+		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+					    "counts of whole CPUs cannot be split by thread"),
+				   "count a command, processes or threads");
+	struct tally_plan_options options = {sizeof(options), meter->options.no_multiplexing};
+	TL_TRY(tally_plan_new(meter->events, &options, &meter->plan));
+	meter->planned_events = meter->state_count;
+	TL_TRY(tl_turns_prepare(&meter->turns, meter->events));
+
+	bool multiplexed = plan_is_multiplexed(meter->plan);
+	bool ticks = multiplexed && !meter->options.no_intervals;
+	meter->splitting = meter->options.by_thread && tl_target_inherits(target) && !multiplexed &&
+			   !meter->turns.rotating;
+	/* The monitor comes first, so that it inherits no counter if this thread is the target. */
+	if (ticks || meter->turns.rotating || meter->options.by_thread || tl_escapes_matter(target))
+		TL_TRY(tl_monitor_create(meter, ticks));
+	TL_TRY(open_until_settled(meter));
+	return tl_explain_attach(meter);
+}
+
+void tl_release(struct tally_meter *meter)
+{
+	tl_monitor_end(&meter->monitor, meter->unforked->is_parent);
+	tl_reader_close(meter);
+	close_all(meter);
+	tl_target_clear(&meter->target);
+	tally_plan_free(TL_TAKE(meter->plan));
+	meter->rotation_ns = 0;
+	meter->attached = meter->running = meter->uncollected = false;
+	meter->user_only = meter->has_cpu_sites = meter->lost_task = meter->splitting = false;
+}

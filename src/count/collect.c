@@ -1,0 +1,134 @@
+#include "base/cpuset.h"
+#include "base/time.h"
+#include "base/util.h"
+#include "count/meter.h"
+#include "kernel/perf.h"
+
+#include <errno.h>
+#include <poll.h>
+
+/* A child that is half-way through its fork or exit makes its parent's group unreadable. */
+enum {
+	QUICK_RETRIES = 50,
+	MAX_RETRIES = 2000
+};
+
+ssize_t tl_read_group(int leader, size_t group_size, uint64_t *words)
+{
+	ssize_t size = tl_perf_read(leader, words, tl_read_size(group_size));
+	for (int retries = 0; size == -ECHILD && retries < MAX_RETRIES; retries++) {
+		if (retries >= QUICK_RETRIES) {
+			int errnum = errno;
+			poll(NULL, 0, 1);
+			errno = errnum;
+		}
+		size = tl_perf_read(leader, words, tl_read_size(group_size));
+	}
+	return size;
+}
+
+static uint64_t excess(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+static struct tally_error *read_clock(struct tl_site *site, struct tl_clock *clock)
+{
+	uint64_t words[TL_WORD_COUNTS + 2];
+	ssize_t size = tl_perf_read(clock->fd, words, sizeof(words));
+	if (size < 0)
+		return tl_system_error((int)-size, "cannot read a counter's clock");
+	if (size > 0)
+		clock->ns = words[TL_WORD_RUNNING];
+	site->went_offline |= site->tid < 0 && (size_t)size < sizeof(words);
+	return NULL;
+}
+
+/* A CPU that went offline leaves its groups broken up, and each member with its count. */
+static struct tally_error *read_members(const struct tl_open_group *open, uint64_t *words)
+{
+	for (size_t i = 1; i < open->size; i++) {
+		uint64_t member[TL_WORD_COUNTS];
+		ssize_t size = tl_perf_read(open->counters[i].fd, member, sizeof(member));
+		if (size < 0)
+			return tl_system_error((int)-size, "cannot read a counter");
+		words[TL_WORD_COUNTS + i] = size ? member[0] : open->counters[i].count;
+	}
+	return NULL;
+}
+
+/* What the slot has counted since the last time, by position, and for how long. */
+static struct tally_error *read_slot(struct tl_slot *slot, uint64_t *counts, uint64_t *seen_ns)
+{
+	struct tl_open_group *open = slot->open;
+	uint64_t words[TL_MAX_WORDS];
+	ssize_t size = tl_read_group(open->counters[0].fd, open->size, words);
+	if (size < 0)
+		return tl_system_error((int)-size, "cannot read '%s'",
+				       slot->group->counters->event->public.spec);
+	slot->uncollected = slot->on;
+	slot->evicted |= size == 0;
+	if (size && (size_t)size < tl_read_size(open->size))
+		TL_TRY(read_members(open, words));
+	for (size_t i = 0; i < open->size; i++) {
+		counts[i] = size ? words[tl_count_word(open->size, i)] - open->counters[i].count : 0;
+		open->counters[i].count += counts[i];
+	}
+	if (size) {
+		*seen_ns = excess(words[TL_WORD_RUNNING], open->running_ns);
+		open->running_ns += *seen_ns;
+		open->enabled_ns = words[TL_WORD_ENABLED];
+	}
+	return NULL;
+}
+
+/* Works on totals, so that the skew between reading a clock and a group never adds up. */
+static uint64_t newly_missed(struct tl_slot *slot, uint64_t seen_ns)
+{
+	if (!slot->clock && tl_group_is_software(slot->group))
+		return 0;
+	uint64_t window = slot->clock ? slot->clock->ns - slot->window_start : slot->open->enabled_ns;
+	slot->window_seen += seen_ns;
+	uint64_t missed = excess(excess(window, slot->window_seen), slot->window_missed);
+	slot->window_missed += missed;
+	return missed;
+}
+
+static struct tally_error *collect_slot(struct tally_meter *meter, struct tl_slot *slot)
+{
+	uint64_t counts[TL_MAX_GROUP], seen_ns = 0;
+	bool fresh = slot->uncollected;
+	if (fresh)
+		TL_TRY(read_slot(slot, counts, &seen_ns));
+	uint64_t missed_ns = newly_missed(slot, seen_ns);
+	if (slot->clock && !meter->running) {
+		slot->window_start = slot->clock->ns;
+		slot->window_seen = slot->window_missed = 0;
+	}
+	for (struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count; cell++) {
+		uint64_t count = fresh ? counts[cell->position] : 0;
+		cell->count += count;
+		cell->seen_ns += seen_ns;
+		cell->missed_ns += missed_ns;
+		if (cell->spread && seen_ns + missed_ns)
+			tl_spread_add(cell->spread, count, seen_ns, seen_ns + missed_ns);
+		if (cell->event == meter->turns.counted_event)
+			meter->turns.events_seen += count;
+	}
+	meter->turns.target_ran |= seen_ns + missed_ns;
+	return NULL;
+}
+
+struct tally_error *tl_collect(struct tally_meter *meter)
+{
+	if (!meter->uncollected)
+		return NULL;
+	for (struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++) {
+		for (size_t i = 0; i < site->clock_count; i++)
+			TL_TRY(read_clock(site, site->clocks[i]));
+		for (size_t i = 0; i < site->slot_count; i++)
+			TL_TRY(collect_slot(meter, &site->slots[i]));
+	}
+	meter->uncollected = meter->running;
+	return NULL;
+}

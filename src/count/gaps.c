@@ -1,0 +1,77 @@
+/* Work that no counter saw: on CPUs that lack an event, on new CPUs, and in lost tasks. */
+#include "base/cpuset.h"
+#include "count/meter.h"
+
+static struct tally_error *note_strays(struct tally_meter *meter, const struct tally_cpuset *strayed)
+{
+	for (size_t i = 0; i < meter->state_count; i++) {
+		const struct tl_event *event = tl_events_get(meter->events, i);
+		struct tally_cpuset cpus = tl_event_cpus(meter->plan, i);
+		if (event->cpus_chosen || tl_cpuset_is_empty(&cpus) ||
+		    tl_cpuset_covers(&cpus, strayed))
+			continue;
+		meter->states[i].gaps |= TL_GAP_STRAYED;
+		TL_TRY(tl_notes_add(&meter->notes,
+				    "the target moved outside CPU %s, where '%s' counts; what it "
+				    "did elsewhere is not in that count",
+				    TL_CPUS(&cpus), event->public.spec));
+	}
+	return NULL;
+}
+
+static void mark_tasks_and_cpus(struct tally_meter *meter, enum tl_gap gap)
+{
+	for (size_t i = 0; i < meter->state_count; i++) {
+		const struct tl_event *event = tl_events_get(meter->events, i);
+		if (event->public.encoding_count && event->encodings->kind != TL_PMU_UNCORE)
+			meter->states[i].gaps |= (uint8_t)gap;
+	}
+}
+
+static struct tally_error *note_hotplug(struct tally_meter *meter, const struct tally_cpuset *gone)
+{
+	const struct tl_target *target = &meter->target;
+	if (!tl_cpuset_is_empty(gone))
+		TL_TRY(tl_notes_add(&meter->notes,
+				    "CPU %s went offline during the run; its counts end there",
+				    TL_CPUS(gone)));
+	/* A thread's counters on a CPU survive while that CPU is down. */
+	struct tally_cpuset risen = target->absent, online;
+	tl_cpuset_unite(&risen, gone);
+	bool any_new = tl_target_is_tasks(target) && !target->cpus_chosen && meter->options.by_cpu;
+	if ((!any_new && tl_cpuset_is_empty(&risen)) ||
+	    !tl_cpus_now(tl_events_machine(meter->events), "online", &online))
+		return NULL;
+	if (any_new) {
+		risen = online;
+		tl_cpuset_subtract(&risen, &target->cpus);
+	}
+	tl_cpuset_intersect(&risen, &online);
+	if (tl_cpuset_is_empty(&risen))
+		return NULL;
+	tl_cpuset_unite(&meter->missed_cpus, &risen);
+	mark_tasks_and_cpus(meter, TL_GAP_CPU);
+	return tl_notes_add(&meter->notes,
+			    "CPU %s came online during the run; what ran on it since is not counted",
+			    TL_CPUS(&risen));
+}
+
+struct tally_error *tl_collect_gaps(struct tally_meter *meter)
+{
+	if (meter->lost_task)
+		mark_tasks_and_cpus(meter, TL_GAP_TASK);
+	if (!meter->has_cpu_sites)
+		return NULL;
+	struct tally_cpuset strayed = {0}, gone = {0};
+	for (struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++) {
+		if (site->went_offline)
+			tally_cpuset_add(&gone, site->cpu);
+		if (site->sentinel && site->clocks[0]->ns > site->strayed_ns) {
+			site->strayed_ns = site->clocks[0]->ns;
+			tally_cpuset_add(&strayed, site->cpu);
+		}
+	}
+	if (!tl_cpuset_is_empty(&strayed))
+		TL_TRY(note_strays(meter, &strayed));
+	return note_hotplug(meter, &gone);
+}

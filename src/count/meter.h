@@ -1,0 +1,112 @@
+/*
+ * The inside of a meter. Attaching opens each group of the plan at each site (a thread, a CPU or
+ * both), which makes a slot. Collecting moves what the kernel has counted since the last time
+ * into the slots' cells, and readings are sums of cells.
+ */
+#ifndef TL_COUNT_METER_H
+#define TL_COUNT_METER_H
+
+#include "count/monitor.h"
+#include "count/parts.h"
+#include "count/plan.h"
+#include "count/site.h"
+#include "count/target.h"
+#include "count/turns.h"
+#include "count/watch.h"
+
+#include <tally/reader.h>
+
+/* Reasons that a count lacks work which cannot be estimated. */
+enum tl_gap {
+	TL_GAP_STRAYED = 1, /* the target ran on a CPU that lacks the event */
+	TL_GAP_TASK = 2,    /* a thread or process was not followed */
+	TL_GAP_CPU = 4,     /* a CPU came online with no counter on it */
+};
+
+struct tl_event_state {
+	bool unsupported;
+	bool started;    /* its counters have been switched on at some time */
+	bool some_cpus;  /* a thread counts only while it runs on chosen CPUs */
+	bool written;    /* `offset` was set since the last reset */
+	uint16_t modes;  /* as opened */
+	uint8_t gaps;    /* tl_gap bits since the last reset */
+	uint8_t shown_gaps;
+	uint8_t explained; /* which notes it has had */
+	uint64_t offset;
+	uint64_t longest_ns; /* of the slots of this read that took turns */
+	struct tally_reading total; /* as of the last read */
+};
+
+/* In a page of its own, which reads as zero in the child of a fork. */
+struct tl_unforked {
+	struct tally_reader reader; /* first, so that the page can be found from it */
+	struct tl_sources *sources;
+	bool is_parent;
+};
+
+struct tally_meter {
+	struct tally_events *events;
+	struct tally_meter_options options;
+	struct tl_unforked *unforked;
+	struct tl_event_state *states;
+	size_t state_count;
+	struct tl_notes notes;
+	struct tl_turns turns;
+	struct tl_pieces kept;  /* from earlier targets */
+	struct tl_pieces shown; /* of the last read */
+	struct tl_parts parts;
+	size_t missed_tasks;
+	bool knows_cpus, knows_threads; /* every target so far can be split that way */
+	struct tally_cpuset missed_cpus;
+
+	/* The rest lasts from attach to detach. */
+	bool attached, running;
+	bool uncollected; /* the counters have run since they were last collected */
+	bool user_only;   /* the kernel refused kernel mode */
+	bool has_clocks, has_cpu_sites, lost_task;
+	bool splitting; /* threads that are born later report their own counts when they end */
+	uint64_t rotation_ns; /* 0 until a note needs it */
+	size_t planned_events;
+	struct tally_plan *plan;
+	struct tl_target target;
+	struct tl_site *sites;
+	size_t site_count;
+	struct tl_sources *sources; /* the reader's */
+	struct tl_watches watches;
+	struct tl_monitor monitor;
+};
+
+/* What each public call starts with. */
+struct tally_error *tl_meter_check(const struct tally_meter *meter);
+
+/* Makes room for events that have joined the list. */
+struct tally_error *tl_meter_update_states(struct tally_meter *meter);
+
+/* attach.c: opens and closes everything that belongs to the target. */
+struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_target *target);
+void tl_release(struct tally_meter *meter);
+
+/* coverage.c: refuses events that some of the target's CPUs lack. Gives the CPUs to watch. */
+struct tally_error *tl_check_coverage(struct tally_meter *meter, struct tally_cpuset *uncovered);
+struct tally_cpuset tl_event_cpus(const struct tally_plan *plan, size_t event);
+
+/* collect.c */
+struct tally_error *tl_collect(struct tally_meter *meter);
+/* Looks for what happened around the counters: CPUs and tasks that got away. */
+struct tally_error *tl_collect_gaps(struct tally_meter *meter);
+
+/* results.c: turns cells into `shown` pieces and totals. */
+struct tally_error *tl_show(struct tally_meter *meter);
+/* Resets one event, or with SIZE_MAX all. */
+struct tally_error *tl_forget(struct tally_meter *meter, size_t event);
+
+/* explain.c: notes on the way that events were opened, and on readings that are not exact. */
+struct tally_error *tl_explain_attach(struct tally_meter *meter);
+struct tally_error *tl_explain_slot(struct tally_meter *meter, const struct tl_slot *slot,
+				    size_t event, const struct tally_reading *reading);
+struct tally_error *tl_explain_total(struct tally_meter *meter, size_t event);
+
+/* reader.c */
+void tl_reader_close(struct tally_meter *meter);
+
+#endif

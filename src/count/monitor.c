@@ -1,0 +1,130 @@
+#include "base/time.h"
+#include "base/util.h"
+#include "count/meter.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+/* Reading interrupts the target, so ticks are spaced to cost it well under 1%. */
+enum {
+	SHORTEST_TICK_MS = 5,
+	TICK_PER_COST = 300,
+	LONGEST_TICK_MS = 250
+};
+
+static struct tally_error *tick(struct tally_meter *meter)
+{
+	uint64_t before = tl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	TL_TRY(tl_collect(meter));
+	uint64_t pause = (tl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * TICK_PER_COST;
+	meter->monitor.next_tick =
+		tl_now() + TL_MIN(TL_MAX(pause, SHORTEST_TICK_MS * TL_MS), LONGEST_TICK_MS * TL_MS);
+	return NULL;
+}
+
+/* Does what is due, and gives the time at which more will be. */
+static uint64_t work(struct tally_meter *meter)
+{
+	struct tl_monitor *monitor = &meter->monitor;
+	if (!meter->running || monitor->error)
+		return TL_NEVER;
+	uint64_t deadline = TL_NEVER;
+	if (meter->turns.rotating)
+		monitor->error = tl_turns_advance(meter, &deadline);
+	if (!monitor->ticks || monitor->error)
+		return deadline;
+	if (tl_now() >= monitor->next_tick)
+		monitor->error = tick(meter);
+	return TL_MIN(deadline, monitor->next_tick);
+}
+
+static void sleep_until(struct tally_meter *meter, struct pollfd *polls, uint64_t deadline)
+{
+	struct tl_monitor *monitor = &meter->monitor;
+	size_t count = meter->watches.count;
+	polls[count] = (struct pollfd){.fd = monitor->wakeup, .events = POLLIN};
+	uint64_t now = tl_now();
+	struct timespec pause = tl_timespec(deadline > now ? deadline - now : 0);
+	tl_monitor_unlock(monitor);
+	int ready = ppoll(polls, count + 1, deadline == TL_NEVER ? NULL : &pause, NULL);
+	eventfd_t wakeups;
+	if (ready > 0 && polls[count].revents)
+		eventfd_read(monitor->wakeup, &wakeups);
+	if (ready < 0) /* short of memory, or the limit on descriptors was lowered */
+		poll(NULL, 0, 1);
+	tl_monitor_lock(monitor);
+}
+
+static void *run(void *context)
+{
+	struct tally_meter *meter = context;
+	struct tl_monitor *monitor = &meter->monitor;
+	monitor->tid = gettid();
+	sem_post(&monitor->started);
+	pthread_mutex_lock(&monitor->lock);
+	struct pollfd alone, *polls = meter->watches.polls ? meter->watches.polls : &alone;
+	while (!monitor->ending) {
+		sleep_until(meter, polls, work(meter));
+		tl_watches_answer(meter);
+	}
+	pthread_mutex_unlock(&monitor->lock);
+	return NULL;
+}
+
+struct tally_error *tl_monitor_create(struct tally_meter *meter, bool ticks)
+{
+	struct tl_monitor *monitor = &meter->monitor;
+	*monitor = (struct tl_monitor){.ticks = ticks,
+				       .wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+	if (monitor->wakeup < 0)
+		return tl_system_error(errno, "cannot start the meter's thread");
+	pthread_mutex_init(&monitor->lock, NULL);
+	pthread_mutex_lock(&monitor->lock);
+	sem_init(&monitor->started, 0, 0);
+	sigset_t all, before; /* the program's signals are for its own threads */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int errnum = pthread_create(&monitor->thread, NULL, run, meter);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (errnum) {
+		pthread_mutex_unlock(&monitor->lock);
+		close(monitor->wakeup);
+		return tl_system_error(errnum, "cannot start the meter's thread");
+	}
+	monitor->exists = true;
+	return NULL;
+}
+
+pid_t tl_monitor_tid(struct tl_monitor *monitor)
+{
+	if (!monitor->exists)
+		return 0;
+	TEMP_FAILURE_RETRY(sem_wait(&monitor->started));
+	sem_post(&monitor->started);
+	return monitor->tid;
+}
+
+void tl_monitor_wake(struct tl_monitor *monitor)
+{
+	if (monitor->exists)
+		eventfd_write(monitor->wakeup, 1);
+}
+
+void tl_monitor_end(struct tl_monitor *monitor, bool is_parent)
+{
+	if (!monitor->exists)
+		return;
+	if (is_parent) {
+		tl_monitor_lock(monitor);
+		monitor->ending = true;
+		tl_monitor_unlock(monitor);
+		tl_monitor_wake(monitor);
+		pthread_join(monitor->thread, NULL);
+		pthread_mutex_destroy(&monitor->lock);
+		sem_destroy(&monitor->started);
+	}
+	close(monitor->wakeup);
+	tally_error_free(monitor->error);
+	*monitor = (struct tl_monitor){0};
+}

@@ -1,0 +1,187 @@
+/* From cells to readings. */
+#include "base/util.h"
+#include "count/meter.h"
+
+#include <string.h>
+
+/* A count is scaled by this much at most. */
+enum {
+	MAX_SCALE = 10
+};
+
+static uint64_t whole(double number)
+{
+	return number >= 0x1p64 ? UINT64_MAX : (uint64_t)number;
+}
+
+static void estimate(const struct tl_cell *cell, struct tally_reading *reading)
+{
+	double below, above;
+	reading->status = TALLY_ESTIMATE;
+	reading->value = whole((double)cell->count * (double)reading->enabled_ns /
+				       (double)cell->seen_ns + 0.5);
+	reading->value = TL_MAX(reading->value, cell->count);
+	reading->bounded = cell->spread && tl_spread_margins(cell->spread, &below, &above);
+	if (!reading->bounded)
+		return;
+	reading->low = reading->value - TL_MIN(whole(below + 0.5), reading->value - cell->count);
+	reading->high = reading->value + TL_MIN(whole(above + 0.5), UINT64_MAX - reading->value);
+}
+
+static struct tally_reading reading_of(const struct tl_slot *slot, const struct tl_cell *cell,
+				       uint16_t modes)
+{
+	struct tally_reading reading = {.modes = modes,
+					.value = cell->count,
+					.raw = cell->count,
+					.enabled_ns = cell->seen_ns + cell->missed_ns,
+					.running_ns = cell->seen_ns};
+	/* A pinned group that loses its counters never gets them back: it saw only the start. */
+	bool scalable = !slot->evicted && (slot->rotated || !slot->group->public.pinned);
+	if (!cell->missed_ns)
+		reading.status = TALLY_EXACT;
+	else if (!cell->seen_ns && !cell->count)
+		reading.status = TALLY_NOT_COUNTED;
+	else if (!scalable || cell->seen_ns * MAX_SCALE < reading.enabled_ns)
+		reading.status = TALLY_RAW;
+	else
+		estimate(cell, &reading);
+	return reading;
+}
+
+static struct tally_error *add_piece(struct tally_meter *meter, const struct tl_cell *cell, int cpu,
+				     pid_t tid, const struct tally_reading *reading)
+{
+	struct tl_piece *piece = tl_pieces_append(&meter->shown);
+	if (!piece)
+		return tl_no_memory();
+	*piece = (struct tl_piece){.event = cell->event,
+				   .encoding = &cell->encoding->public,
+				   .cpu = cpu,
+				   .reading = *reading};
+	if (meter->options.by_thread) {
+		piece->tid = tid;
+		tl_names_find(meter, tid, piece->name);
+	}
+	return NULL;
+}
+
+/* Takes each ended thread's share out of that of the thread that it descends from. */
+static struct tally_error *split_off(struct tally_meter *meter, const struct tl_cell *cell, int cpu,
+				     struct tally_reading *rest)
+{
+	if (meter->watches.overflowed)
+		return tl_departures_give_up(meter, "they ended faster than they could be told apart");
+	if (cell->departure_count && rest->status != TALLY_EXACT)
+		return tl_departures_give_up(meter, "the events did not count all the time");
+	for (size_t i = 0; i < cell->departure_count; i++) {
+		const struct tl_departure *departure = &cell->departures[i];
+		struct tally_reading share = {.modes = rest->modes};
+		share.value = share.raw = TL_MIN(departure->count, rest->raw);
+		share.enabled_ns = share.running_ns = TL_MIN(departure->ns, rest->running_ns);
+		rest->value = rest->raw -= share.raw;
+		rest->enabled_ns = rest->running_ns -= share.running_ns;
+		TL_TRY(add_piece(meter, cell, cpu, departure->tid, &share));
+	}
+	return NULL;
+}
+
+static struct tally_error *show_slot(struct tally_meter *meter, const struct tl_site *site,
+				     const struct tl_slot *slot)
+{
+	for (const struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count; cell++) {
+		const struct tl_event_state *state = &meter->states[cell->event];
+		if (!state->started)
+			continue;
+		struct tally_reading reading = reading_of(slot, cell, state->modes);
+		if (reading.status != TALLY_EXACT)
+			TL_TRY(tl_explain_slot(meter, slot, cell->event, &reading));
+		if (meter->splitting)
+			TL_TRY(split_off(meter, cell, site->cpu, &reading));
+		TL_TRY(add_piece(meter, cell, site->cpu, site->tid, &reading));
+	}
+	return NULL;
+}
+
+static void finish_total(struct tl_event_state *state)
+{
+	struct tally_reading *total = &state->total;
+	bool never_ran = !state->started || (state->some_cpus && !total->enabled_ns);
+	if (state->unsupported && !total->enabled_ns)
+		*total = (struct tally_reading){.status = TALLY_UNSUPPORTED};
+	else if (never_ran && !state->written)
+		*total = (struct tally_reading){.status = TALLY_NOT_COUNTED, .modes = state->modes};
+	tl_reading_finish(total, state->gaps);
+	state->shown_gaps = state->gaps;
+	if (!state->written || total->status == TALLY_UNSUPPORTED)
+		return;
+	if (total->status == TALLY_NOT_COUNTED)
+		total->status = TALLY_RAW;
+	total->value += state->offset;
+	total->raw += state->offset;
+	total->low += total->bounded ? state->offset : 0;
+	total->high += total->bounded ? state->offset : 0;
+}
+
+struct tally_error *tl_show(struct tally_meter *meter)
+{
+	meter->shown.count = 0;
+	meter->parts.valid = false;
+	tl_turns_show(&meter->turns);
+	for (size_t i = 0; i < meter->kept.count; i++) {
+		struct tl_piece *piece = tl_pieces_append(&meter->shown);
+		if (!piece)
+			return tl_no_memory();
+		*piece = meter->kept.items[i];
+	}
+	for (const struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++)
+		for (size_t i = 0; i < site->slot_count; i++)
+			TL_TRY(show_slot(meter, site, &site->slots[i]));
+
+	for (size_t i = 0; i < meter->state_count; i++)
+		meter->states[i].total = (struct tally_reading){.modes = meter->states[i].modes};
+	for (size_t i = 0; i < meter->shown.count; i++) {
+		const struct tl_piece *piece = &meter->shown.items[i];
+		tally_reading_add(&meter->states[piece->event].total, &piece->reading);
+	}
+	for (size_t i = 0; i < meter->state_count; i++) {
+		finish_total(&meter->states[i]);
+		if (meter->states[i].total.status != TALLY_EXACT || meter->states[i].longest_ns)
+			TL_TRY(tl_explain_total(meter, i));
+	}
+	return NULL;
+}
+
+/* Gives whether the cell held anything. */
+static bool forget_cell(struct tl_cell *cell)
+{
+	bool used = cell->count || cell->seen_ns;
+	cell->count = cell->seen_ns = cell->missed_ns = 0;
+	if (cell->spread)
+		memset(cell->spread, 0, sizeof(*cell->spread));
+	return used;
+}
+
+struct tally_error *tl_forget(struct tally_meter *meter, size_t event)
+{
+	size_t kept = 0;
+	for (size_t i = 0; event != SIZE_MAX && i < meter->kept.count; i++)
+		if (meter->kept.items[i].event != event)
+			meter->kept.items[kept++] = meter->kept.items[i];
+	meter->kept.count = kept;
+	for (size_t i = 0; i < meter->state_count; i++)
+		if (event == SIZE_MAX || event == i) {
+			meter->states[i].gaps = 0;
+			meter->states[i].written = false;
+		}
+	bool used = false;
+	for (struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++)
+		for (struct tl_slot *slot = site->slots; slot < site->slots + site->slot_count; slot++)
+			for (size_t i = 0; i < slot->cell_count; i++)
+				if (event == SIZE_MAX || event == slot->cells[i].event)
+					used |= forget_cell(&slot->cells[i]);
+	if (used && meter->splitting)
+		return tl_departures_give_up(meter, "a thread reports its own count only once, for "
+						    "its whole life");
+	return NULL;
+}

@@ -1,0 +1,379 @@
+#include "base/cpuset.h"
+#include "base/util.h"
+#include "count/meter.h"
+#include "count/refusal.h"
+#include "kernel/perf.h"
+
+#include <errno.h>
+#include <stdint.h>
+
+#define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+static void follow_target(const struct tl_target *target, struct perf_event_attr *attr)
+{
+	attr->inherit = tl_target_inherits(target);
+	attr->inherit_thread = target->follow == TALLY_FOLLOW_THREADS;
+}
+
+struct perf_event_attr tl_dummy_attr(const struct tally_meter *meter)
+{
+	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+				       .config = PERF_COUNT_SW_DUMMY,
+				       .disabled = 1,
+				       .exclude_kernel = 1,
+				       .exclude_hv = 1};
+	follow_target(&meter->target, &attr);
+	return attr;
+}
+
+static struct tl_attempt attempt_at(const struct tally_meter *meter, const struct tl_site *site,
+				    const char *spec)
+{
+	bool cgroup = meter->target.cgroup >= 0;
+	return (struct tl_attempt){.spec = spec,
+				   .pid = cgroup ? meter->target.cgroup : site->tid,
+				   .cpu = site->cpu,
+				   .flags = cgroup ? PERF_FLAG_PID_CGROUP : 0};
+}
+
+static int try_open(struct tl_attempt *attempt, int leader)
+{
+	int fd = tl_perf_open(&attempt->attr, attempt->pid, attempt->cpu, leader, attempt->flags);
+	if (fd != -EOPNOTSUPP || attempt->attr.exclude_guest)
+		return fd;
+	/* Apple's PMUs cannot count guests, and want to be told not to. */
+	attempt->attr.exclude_guest = 1;
+	fd = tl_perf_open(&attempt->attr, attempt->pid, attempt->cpu, leader, attempt->flags);
+	attempt->attr.exclude_guest = fd >= 0;
+	return fd >= 0 ? fd : -EOPNOTSUPP;
+}
+
+static unsigned modes_of(const struct tally_meter *meter, const struct tl_event *event)
+{
+	if (event->public.modes)
+		return event->public.modes;
+	return meter->user_only ? TALLY_MODE_USER : TALLY_MODE_ALL;
+}
+
+static bool serves_every_cpu(const struct tally_meter *meter, const struct tl_encoding *encoding)
+{
+	return tl_cpuset_covers(&encoding->pmu_cpus,
+				tally_machine_online(tl_events_machine(meter->events)));
+}
+
+static struct perf_event_attr counter_attr(const struct tally_meter *meter,
+					   const struct tl_site *site,
+					   const struct tl_counter *counter)
+{
+	struct perf_event_attr attr =
+		tl_encoding_attr(counter->encoding, modes_of(meter, counter->event));
+	attr.read_format = TIMES;
+	attr.precise_ip = 0;
+	follow_target(&meter->target, &attr);
+	attr.inherit_stat = meter->splitting;
+	if (counter->encoding->user_read_config1 && !attr.inherit && site->cpu < 0 &&
+	    site->tid == gettid() && serves_every_cpu(meter, counter->encoding))
+		attr.config1 |= counter->encoding->user_read_config1;
+	return attr;
+}
+
+static bool starts_at_exec(const struct tally_meter *meter, const struct tl_group *group)
+{
+	return meter->target.start_at_exec &&
+	       (!group->public.set || group->public.set == meter->turns.current);
+}
+
+/* A counter that no event names is the planner's own, and serves the others. */
+static bool counter_is_wanted(const struct tally_meter *meter, const struct tl_group *group,
+			      size_t counter)
+{
+	bool named = false;
+	for (size_t i = 0; i < group->public.event_count; i++) {
+		if (group->counter_of[i] != counter)
+			continue;
+		if (!meter->states[group->public.events[i]].unsupported)
+			return true;
+		named = true;
+	}
+	return !named;
+}
+
+bool tl_group_is_wanted(const struct tally_meter *meter, const struct tl_group *group)
+{
+	if (tl_turns_is_deleted(&meter->turns, group->public.set))
+		return false;
+	for (size_t i = 0; i < group->public.event_count; i++)
+		if (!meter->states[group->public.events[i]].unsupported)
+			return true;
+	return false;
+}
+
+bool tl_group_needs_cpu(const struct tally_meter *meter, const struct tl_group *group)
+{
+	return !tl_target_is_tasks(&meter->target) || meter->options.by_cpu ||
+	       meter->target.cpus_chosen ||
+	       !tl_cpuset_covers(&group->public.cpus, &group->host->pmu_cpus);
+}
+
+/* Marks the counter's events as unsupported, if they are all optional. */
+static void drop_if_optional(struct tally_meter *meter, const struct tl_group *group,
+			     size_t counter)
+{
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = 0; i < group->public.event_count; i++) {
+			size_t event = group->public.events[i];
+			if (group->counter_of[i] != counter)
+				continue;
+			if (!(tl_events_get(meter->events, event)->flags & TALLY_EVENT_OPTIONAL))
+				return;
+			meter->states[event].unsupported |= pass;
+		}
+}
+
+/*
+ * A refusal may teach the meter something: that kernel mode is forbidden, or that an optional
+ * event is missing. The attach then starts again.
+ */
+static struct tally_error *refused(struct tally_meter *meter, const struct tl_group *group,
+				   size_t counter, struct tl_attempt *attempt, int errnum)
+{
+	bool any_mode = !group->counters[counter].event->public.modes;
+	attempt->modes_narrowed = any_mode && meter->user_only;
+	if ((errnum == EACCES || errnum == EPERM) && any_mode && !meter->user_only) {
+		meter->user_only = true;
+		return tl_error(TALLY_ERROR_PERMISSION, "kernel mode is forbidden");
+	}
+	struct tally_error *error = tl_refusal(tl_events_machine(meter->events), attempt, errnum);
+	if (error->code == TALLY_ERROR_UNSUPPORTED && !tl_group_is_software(group))
+		drop_if_optional(meter, group, counter);
+	return error;
+}
+
+static struct tally_error *open_group(struct tally_meter *meter, const struct tl_site *site,
+				      struct tl_slot *slot)
+{
+	const struct tl_group *group = slot->group;
+	size_t wanted = 0;
+	for (size_t i = 0; i < group->counter_count; i++)
+		wanted += counter_is_wanted(meter, group, i);
+	struct tl_open_group *open = calloc(1, sizeof(*open) + wanted * sizeof(*open->counters));
+	if (!(slot->open = open))
+		return tl_no_memory();
+	open->holder = group;
+	for (size_t i = 0; i < group->counter_count; i++) {
+		if (!counter_is_wanted(meter, group, i))
+			continue;
+		const struct tl_counter *counter = &group->counters[i];
+		struct tl_attempt attempt = attempt_at(meter, site, counter->event->public.spec);
+		attempt.attr = counter_attr(meter, site, counter);
+		attempt.position = open->size;
+		if (!open->size) {
+			attempt.attr.disabled = 1;
+			attempt.attr.pinned = group->public.pinned;
+			attempt.attr.enable_on_exec = starts_at_exec(meter, group);
+			attempt.attr.read_format |= wanted > 1 ? PERF_FORMAT_GROUP : 0;
+		}
+		int fd = try_open(&attempt, open->size ? open->counters[0].fd : -1);
+		if (fd < 0)
+			return refused(meter, group, i, &attempt, -fd);
+		if (!open->size)
+			open->leader_attr = attempt.attr;
+		open->counters[open->size++].fd = fd;
+	}
+	return NULL;
+}
+
+static bool is_lone_breakpoint(const struct tl_group *group)
+{
+	return group->counter_count == 1 && group->host->public.type == PERF_TYPE_BREAKPOINT;
+}
+
+/* An open breakpoint of another set that can be moved to this group's address in its turn. */
+static struct tl_open_group *spare_breakpoint(const struct tl_site *site, const struct tl_slot *slot)
+{
+	const struct tl_group *group = slot->group;
+	if (!slot->rotated || !is_lone_breakpoint(group))
+		return NULL;
+	for (const struct tl_slot *owner = site->slots; owner < slot; owner++) {
+		const struct tl_group *other = owner->group;
+		if (owner->borrowed || !owner->rotated || !is_lone_breakpoint(other) ||
+		    other->public.pinned != group->public.pinned ||
+		    other->counters->event->public.modes != group->counters->event->public.modes)
+			continue;
+		bool taken = false;
+		for (const struct tl_slot *user = owner; user < slot; user++)
+			taken |= user->open == owner->open &&
+				 user->group->public.set == group->public.set;
+		if (!taken)
+			return owner->open;
+	}
+	return NULL;
+}
+
+/* Finds a bad address now, and not in the middle of the run. */
+static struct tally_error *borrow(struct tally_meter *meter, const struct tl_site *site,
+				  struct tl_slot *slot, struct tl_open_group *open)
+{
+	slot->open = open;
+	slot->borrowed = true;
+	struct tl_attempt attempt = attempt_at(meter, site, slot->group->counters->event->public.spec);
+	attempt.attr = open->leader_attr;
+	attempt.attr.bp_type = slot->group->host->public.breakpoint_type;
+	attempt.attr.bp_addr = slot->group->host->public.config1;
+	attempt.attr.bp_len = slot->group->host->public.config2;
+	int fd = open->counters[0].fd, result = tl_perf_move_breakpoint(fd, &attempt.attr);
+	if (result == 0)
+		result = tl_perf_move_breakpoint(fd, &open->leader_attr);
+	return result < 0 ? tl_refusal(tl_events_machine(meter->events), &attempt, -result) : NULL;
+}
+
+static struct tally_error *make_cells(const struct tally_meter *meter, struct tl_slot *slot)
+{
+	const struct tl_group *group = slot->group;
+	bool watched = !meter->options.no_intervals && !tl_turns_follow_counts(&meter->turns) &&
+		       (slot->rotated || group->public.multiplexed);
+	if (!(slot->cells = calloc(group->public.event_count, sizeof(*slot->cells))))
+		return tl_no_memory();
+	size_t position = 0;
+	for (size_t counter = 0; counter < group->counter_count; counter++) {
+		if (!counter_is_wanted(meter, group, counter))
+			continue;
+		for (size_t i = 0; i < group->public.event_count; i++) {
+			size_t event = group->public.events[i];
+			if (group->counter_of[i] != counter || meter->states[event].unsupported)
+				continue;
+			struct tl_cell *cell = &slot->cells[slot->cell_count++];
+			*cell = (struct tl_cell){.event = event,
+						 .position = position,
+						 .encoding = group->counters[counter].encoding};
+			meter->states[event].modes =
+				(uint16_t)modes_of(meter, tl_events_get(meter->events, event));
+			if (watched && !(cell->spread = calloc(1, sizeof(*cell->spread))))
+				return tl_no_memory();
+		}
+		position++;
+	}
+	return NULL;
+}
+
+/* `member` is the event that ties the clock to a core PMU, or NULL. */
+static struct tally_error *find_clock(struct tally_meter *meter, struct tl_site *site,
+				      const struct tl_counter *member, struct tl_clock **found)
+{
+	uint32_t pmu_type = member ? member->encoding->pmu_type : PERF_TYPE_SOFTWARE;
+	for (size_t i = 0; i < site->clock_count; i++)
+		if ((*found = site->clocks[i])->pmu_type == pmu_type)
+			return NULL;
+	TL_AUTO_FREE struct tl_clock *made = malloc(sizeof(*made));
+	struct tl_clock **place = made ? TL_PUSH(site->clocks, site->clock_count) : NULL;
+	if (!place)
+		return tl_no_memory();
+	struct tl_clock *clock = *found = *place = TL_TAKE(made);
+	*clock = (struct tl_clock){.pmu_type = pmu_type, .fd = -1, .member = -1};
+
+	/* The kernel breaks up groups on a CPU that goes offline, so a second dummy shows that. */
+	bool paired = !member && site->tid < 0;
+	struct tl_attempt attempt = attempt_at(meter, site, "dummy");
+	attempt.attr = tl_dummy_attr(meter);
+	attempt.attr.pinned = 1;
+	attempt.attr.enable_on_exec = meter->target.start_at_exec;
+	attempt.attr.read_format = TIMES | (paired ? PERF_FORMAT_GROUP : 0);
+	int result = clock->fd = try_open(&attempt, -1);
+	if (result >= 0 && (member || paired)) {
+		attempt.attr = member ? counter_attr(meter, site, member) : tl_dummy_attr(meter);
+		attempt.attr.disabled = 1;
+		attempt.attr.inherit_stat = 0;
+		attempt.spec = member ? member->event->public.spec : attempt.spec;
+		result = clock->member = try_open(&attempt, clock->fd);
+	}
+	return result < 0 ? tl_refusal(tl_events_machine(meter->events), &attempt, -result) : NULL;
+}
+
+static struct tally_error *choose_clock(struct tally_meter *meter, struct tl_site *site,
+					struct tl_slot *slot)
+{
+	const struct tl_group *group = slot->group;
+	bool core = group->host->kind == TL_PMU_CORE;
+	bool wanted = slot->rotated || (group->public.pinned && !tl_group_is_software(group));
+	if (core && site->tid >= 0)
+		wanted |= site->cpu >= 0 || tl_target_inherits(&meter->target) ||
+			  !serves_every_cpu(meter, group->host);
+	if (!wanted)
+		return NULL;
+	const struct tl_counter *member = NULL;
+	for (size_t i = 0; core && site->tid >= 0 && !member && i < group->counter_count; i++)
+		if (group->counters[i].encoding->kind == TL_PMU_CORE &&
+		    counter_is_wanted(meter, group, i))
+			member = &group->counters[i];
+	meter->has_clocks = true;
+	return find_clock(meter, site, member, &slot->clock);
+}
+
+static struct tally_error *add_slot(struct tally_meter *meter, struct tl_site *site,
+				    const struct tl_group *group)
+{
+	struct tl_slot *slot = TL_PUSH(site->slots, site->slot_count);
+	if (!slot)
+		return tl_no_memory();
+	slot->group = group;
+	slot->rotated = group->public.set && meter->turns.rotating;
+	slot->on = slot->uncollected = starts_at_exec(meter, group);
+	struct tl_open_group *spare = spare_breakpoint(site, slot);
+	TL_TRY(spare ? borrow(meter, site, slot, spare) : open_group(meter, site, slot));
+	TL_TRY(make_cells(meter, slot));
+	return choose_clock(meter, site, slot);
+}
+
+static bool belongs_at(const struct tally_meter *meter, const struct tl_group *group,
+		       const struct tl_site *site)
+{
+	if (!tl_group_is_wanted(meter, group))
+		return false;
+	return tl_group_needs_cpu(meter, group) ? tally_cpuset_has(&group->public.cpus, site->cpu)
+						: site->cpu < 0;
+}
+
+struct tally_error *tl_site_open(struct tally_meter *meter, struct tl_site *site)
+{
+	struct tl_clock *plain;
+	if (site->sentinel)
+		TL_TRY(find_clock(meter, site, NULL, &plain));
+	/* The first set to run opens its breakpoints, and the later ones borrow them. */
+	for (int later = 0; later < 2; later++)
+		for (size_t i = 0; i < meter->plan->group_count; i++) {
+			const struct tl_group *group = &meter->plan->groups[i];
+			unsigned set = group->public.set;
+			if ((set && set != meter->turns.current) == later &&
+			    belongs_at(meter, group, site))
+				TL_TRY(add_slot(meter, site, group));
+		}
+	return site->tid < 0 && site->slot_count ? find_clock(meter, site, NULL, &plain) : NULL;
+}
+
+static void close_slot(struct tl_slot *slot)
+{
+	for (size_t i = 0; i < slot->cell_count; i++) {
+		free(slot->cells[i].spread);
+		free(slot->cells[i].departures);
+	}
+	free(slot->cells);
+	if (slot->borrowed || !slot->open)
+		return;
+	/* The leader goes last: without it, each member would start to count by itself. */
+	for (size_t i = slot->open->size; i--;)
+		tl_close_at(&slot->open->counters[i].fd);
+	free(slot->open);
+}
+
+void tl_site_close(struct tl_site *site)
+{
+	for (size_t i = 0; i < site->slot_count; i++)
+		close_slot(&site->slots[i]);
+	for (size_t i = 0; i < site->clock_count; i++) {
+		tl_close_at(&site->clocks[i]->member);
+		tl_close_at(&site->clocks[i]->fd);
+		free(site->clocks[i]);
+	}
+	free(site->slots);
+	free(site->clocks);
+}

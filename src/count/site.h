@@ -1,0 +1,123 @@
+/* The descriptors that a meter has open for one thread, one CPU, or one thread on one CPU. */
+#ifndef TL_COUNT_SITE_H
+#define TL_COUNT_SITE_H
+
+#include "count/plan.h"
+#include "count/spread.h"
+
+#include <sys/types.h>
+
+struct tally_meter;
+
+/*
+ * A clock runs whenever a group could, and so says how much time the group missed. The kernel's
+ * own enabled time cannot: it runs on while a thread is on another CPU or core type, stops while
+ * its set is off, and before Linux 6.2 loses the last wait of a child that exits.
+ *
+ * It is a pinned dummy event. For a core PMU it leads a disabled hardware event, which takes no
+ * counter but keeps the clock to that PMU's CPUs. It starts last, and is stopped and read first,
+ * so that a group that never waited has run at least as long.
+ */
+struct tl_clock {
+	uint32_t pmu_type; /* PERF_TYPE_SOFTWARE for a clock that runs on any CPU */
+	int fd, member;
+	uint64_t ns;
+};
+
+/* The words that reading a group gives. A group of one has its count in place of the size. */
+enum {
+	TL_WORD_SIZE,
+	TL_WORD_ENABLED,
+	TL_WORD_RUNNING,
+	TL_WORD_COUNTS,
+	TL_MAX_WORDS = TL_WORD_COUNTS + TL_MAX_GROUP
+};
+
+static inline size_t tl_count_word(size_t group_size, size_t position)
+{
+	return group_size > 1 ? TL_WORD_COUNTS + position : 0;
+}
+
+static inline size_t tl_read_size(size_t group_size)
+{
+	return (TL_WORD_COUNTS + (group_size > 1 ? group_size : 0)) * sizeof(uint64_t);
+}
+
+/* An open group. Breakpoints of different sets share one, because each reserves a register. */
+struct tl_open_group {
+	const struct tl_group *holder;
+	struct perf_event_attr leader_attr;
+	uint64_t enabled_ns, running_ns; /* as last read */
+	size_t size;
+	struct tl_open_counter {
+		int fd;
+		uint64_t count; /* as last read */
+	} counters[];
+};
+
+/* What one event has counted in one slot since the last reset. */
+struct tl_cell {
+	size_t event, position;
+	const struct tl_encoding *encoding;
+	uint64_t count, seen_ns, missed_ns;
+	struct tl_spread *spread; /* NULL unless the slot is read often enough for an interval */
+	struct tl_departure *departures; /* the shares of followed threads that have ended */
+	size_t departure_count;
+};
+
+struct tl_departure {
+	pid_t tid;
+	uint64_t count, ns;
+};
+
+struct tl_slot {
+	const struct tl_group *group;
+	struct tl_open_group *open;
+	bool borrowed;        /* `open` belongs to an earlier slot */
+	bool rotated;         /* its set takes turns */
+	bool on, uncollected;
+	bool evicted;         /* it is pinned, and lost its counters */
+	struct tl_clock *clock; /* NULL where the kernel's times will do */
+	uint64_t window_start, window_seen, window_missed; /* since the clock last started */
+	struct tl_cell *cells;
+	size_t cell_count;
+};
+
+struct tl_site {
+	pid_t tid; /* -1 for a whole CPU or a cgroup */
+	int cpu;   /* -1 for any */
+	bool sentinel;   /* its first clock shows whether the thread strays to this CPU */
+	uint64_t strayed_ns;
+	bool went_offline;
+	struct tl_clock **clocks;
+	size_t clock_count;
+	struct tl_slot *slots;
+	size_t slot_count;
+};
+
+static inline bool tl_group_is_software(const struct tl_group *group)
+{
+	return group->host->kind == TL_PMU_SOFTWARE;
+}
+
+/* Whether a thread needs the group opened on each CPU, and not once for all. */
+bool tl_group_needs_cpu(const struct tally_meter *meter, const struct tl_group *group);
+/* Whether any of its events are to be counted. */
+bool tl_group_is_wanted(const struct tally_meter *meter, const struct tl_group *group);
+
+/* Opens the slots and clocks that belong at the site. Close it even after an error. */
+struct tally_error *tl_site_open(struct tally_meter *meter, struct tl_site *site);
+void tl_site_close(struct tl_site *site);
+
+/* A disabled event that counts nothing, and that the target's new tasks inherit if they should. */
+struct perf_event_attr tl_dummy_attr(const struct tally_meter *meter);
+
+/* Switches on the slots of set 0 and the current set and then the clocks, or the reverse. */
+struct tally_error *tl_site_start(struct tl_site *site, unsigned set);
+struct tally_error *tl_site_stop(struct tl_site *site);
+struct tally_error *tl_slot_switch(struct tl_slot *slot, bool on);
+
+/* Reads an open group into `words`, waiting out forks and exits. Gives bytes or -errno. */
+ssize_t tl_read_group(int leader, size_t group_size, uint64_t *words);
+
+#endif

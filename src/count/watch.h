@@ -1,0 +1,78 @@
+/*
+ * Watches: rings through which the kernel tells a meter about the target's tasks.
+ *
+ * An inherited event that is not bound to a CPU cannot be mapped, so it writes to the ring of one
+ * that is not inherited. Only one writer at a time is safe there. The record that a task leaves
+ * when it exits (PERF_RECORD_READ) is written under its event's lock, so each event has its own ring.
+ */
+#ifndef TL_COUNT_WATCH_H
+#define TL_COUNT_WATCH_H
+
+#include "base/error.h"
+#include "count/site.h"
+#include "count/target.h"
+#include "kernel/ring.h"
+
+#include <poll.h>
+
+/* The start of a record; what follows `tid` depends on its type. */
+struct tl_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t words[TL_WORD_COUNTS + 1];
+};
+
+struct tl_watch {
+	struct tl_ring ring;
+	bool shares_ring;
+	void (*on_record)(struct tally_meter *, const struct tl_watch *, const struct tl_record *);
+	void (*on_hangup)(struct tally_meter *, const struct tl_watch *);
+	pid_t tid;
+	struct tl_slot *slot;
+	size_t position;
+};
+
+struct tl_watches {
+	struct tl_watch *items;
+	size_t count;
+	struct pollfd *polls; /* one for each watch, and a spare one for the monitor */
+	size_t poll_count;
+	int *fds;
+	size_t fd_count;
+	bool overflowed;
+
+	struct tl_naming *namings;
+	size_t naming_count, sorted_namings;
+	size_t escapes; /* not yet reported */
+	char escaper[TL_NAME_SIZE];
+};
+
+/* Whether so many more descriptors would still leave the program a few. */
+bool tl_watches_have_room(size_t descriptors);
+
+/* These give a negative errno on failure. The watches own the descriptor. */
+int tl_watches_open(struct tl_watches *watches, struct perf_event_attr attr, pid_t tid, int cpu);
+/* Adds a watch that wakes the monitor through `polled`, with the ring of `owner` if not -1. */
+int tl_watches_add(struct tl_watches *watches, struct tl_watch watch, int owner, size_t pages,
+		   int polled);
+/* In the child of a fork the rings are not mapped. */
+void tl_watches_close(struct tl_watches *watches, bool is_parent);
+
+void tl_watches_drain(struct tally_meter *meter);
+/* Serves the watches that the last poll found ready. */
+void tl_watches_answer(struct tally_meter *meter);
+
+/* departures.c: the counts of followed threads, which each reports when it ends. */
+struct tally_error *tl_departures_watch(struct tally_meter *meter);
+struct tally_error *tl_departures_give_up(struct tally_meter *meter, const char *why);
+
+/* names.c: the names of threads, those that have ended included. */
+void tl_names_watch(struct tally_meter *meter);
+void tl_names_find(struct tally_meter *meter, pid_t tid, char name[TL_NAME_SIZE]);
+
+/* escapes.c: tasks whose counters the kernel takes away, because they gain privileges. */
+bool tl_escapes_matter(const struct tl_target *target);
+void tl_escapes_watch(struct tally_meter *meter);
+struct tally_error *tl_escapes_report(struct tally_meter *meter);
+
+#endif
