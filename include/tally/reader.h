@@ -95,7 +95,8 @@ static inline bool tally_private_page(const volatile struct perf_event_mmap_page
 	do {
 		uint64_t counter;
 		lock = page->lock;
-		/* Both times are stale, but they differ only if the event has waited for a counter. */
+		/* Both times are stale, but they differ only if the event has waited for a counter.
+		 */
 		if (!page->cap_user_rdpmc || page->time_enabled != page->time_running ||
 		    !tally_private_counter(page->index, &counter))
 			return false;

@@ -23,8 +23,8 @@ struct tally_reading {
 	uint64_t value;
 	uint64_t raw; /* the count seen */
 	uint64_t low, high;
-	uint64_t enabled_ns; /* how long the target ran where the event could count */
-	uint64_t running_ns; /* how much of that the event was on hardware */
+	uint64_t enabled_ns;  /* how long the target ran where the event could count */
+	uint64_t running_ns;  /* how much of that the event was on hardware */
 	uint64_t reserved[8]; /* zero, or the working state of tally_reading_add() */
 };
 

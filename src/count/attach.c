@@ -107,8 +107,8 @@ static bool some_group_is_torn(const struct tally_meter *meter)
 		for (size_t slot = 0; slot < meter->sites[i].slot_count; slot++) {
 			const struct tl_open_group *open = meter->sites[i].slots[slot].open;
 			uint64_t words[TL_MAX_WORDS];
-			if (open->size > 1 && tl_perf_read(open->counters[0].fd, words,
-							   sizeof(words)) == -ECHILD)
+			if (open->size > 1 &&
+			    tl_perf_read(open->counters[0].fd, words, sizeof(words)) == -ECHILD)
 				return true;
 		}
 	return false;
@@ -118,8 +118,7 @@ static bool some_group_is_torn(const struct tally_meter *meter)
  * A thread born while we were opening has inherited everything, something or nothing, and there
  * is no telling which. Counts those that are still there after a short wait.
  */
-static struct tally_error *count_newcomers(struct tally_meter *meter, int races,
-					   size_t *newcomers)
+static struct tally_error *count_newcomers(struct tally_meter *meter, int races, size_t *newcomers)
 {
 	const struct tl_target *target = &meter->target;
 	*newcomers = 0;
@@ -149,9 +148,11 @@ static struct tally_error *too_few_descriptors(const struct tally_meter *meter,
 	for (size_t i = 0; i < meter->plan->group_count; i++) {
 		const struct tl_group *group = &meter->plan->groups[i];
 		size_t clock = tl_group_is_software(group) ? 0 : 2;
-		each += (group->counter_count + clock) * (tl_group_needs_cpu(meter, group) ? cpus : 1);
+		each += (group->counter_count + clock) *
+			(tl_group_needs_cpu(meter, group) ? cpus : 1);
 	}
-	size_t threads = meter->target.task_count, need = threads ? each * threads : each + 2 * cpus;
+	size_t threads = meter->target.task_count,
+	       need = threads ? each * threads : each + 2 * cpus;
 	struct rlimit limit = {0};
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return tl_with_errno(
@@ -212,7 +213,8 @@ static struct tally_error *open_until_settled(struct tally_meter *meter)
 			tally_error_free(error);
 			return too_few_descriptors(meter, &places);
 		}
-		bool raced = error ? may_be_race(meter, error) : newcomers || some_group_is_torn(meter);
+		bool raced =
+			error ? may_be_race(meter, error) : newcomers || some_group_is_torn(meter);
 		if (lessons(meter) == known && (!raced || ++races == MAX_RACES)) {
 			meter->missed_tasks += newcomers;
 			meter->lost_task = newcomers;

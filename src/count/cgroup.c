@@ -18,7 +18,8 @@ static bool find_mount(char path[PATH_MAX])
 	char buffer[2 * PATH_MAX];
 	*path = '\0';
 	while (getmntent_r(mounts, &entry, buffer, sizeof(buffer))) {
-		bool taken = strcmp(entry.mnt_type, "cgroup") == 0 && hasmntopt(&entry, "perf_event");
+		bool taken =
+			strcmp(entry.mnt_type, "cgroup") == 0 && hasmntopt(&entry, "perf_event");
 		if (taken || (!*path && strcmp(entry.mnt_type, "cgroup2") == 0))
 			snprintf(path, PATH_MAX, "%s", entry.mnt_dir);
 		if (taken)
@@ -53,5 +54,6 @@ struct tally_error *tl_cgroup_open(const char *name, int *fd)
 	if (errno != ENOENT && errno != ENOTDIR)
 		return tl_system_error(errno, "cannot open the cgroup %s", path);
 	return tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET, "there is no cgroup '%s'", name),
-			   "name a folder below %s; /proc/PID/cgroup shows that of a process", mount);
+			   "name a folder below %s; /proc/PID/cgroup shows that of a process",
+			   mount);
 }

@@ -71,7 +71,8 @@ static struct tally_error *read_slot(struct tl_slot *slot, uint64_t *counts, uin
 	if (size && (size_t)size < tl_read_size(open->size))
 		TL_TRY(read_members(open, words));
 	for (size_t i = 0; i < open->size; i++) {
-		counts[i] = size ? words[tl_count_word(open->size, i)] - open->counters[i].count : 0;
+		counts[i] =
+			size ? words[tl_count_word(open->size, i)] - open->counters[i].count : 0;
 		open->counters[i].count += counts[i];
 	}
 	if (size) {
@@ -87,7 +88,8 @@ static uint64_t newly_missed(struct tl_slot *slot, uint64_t seen_ns)
 {
 	if (!slot->clock && tl_group_is_software(slot->group))
 		return 0;
-	uint64_t window = slot->clock ? slot->clock->ns - slot->window_start : slot->open->enabled_ns;
+	uint64_t window =
+		slot->clock ? slot->clock->ns - slot->window_start : slot->open->enabled_ns;
 	slot->window_seen += seen_ns;
 	uint64_t missed = excess(excess(window, slot->window_seen), slot->window_missed);
 	slot->window_missed += missed;

@@ -31,7 +31,8 @@ static struct tally_error *check_uncore(const struct tl_target *target, const ch
 }
 
 static struct tally_error *lacking(const struct tl_target *target, const char *spec,
-				   const struct tally_cpuset *cpus, const struct tally_cpuset *reach)
+				   const struct tally_cpuset *cpus,
+				   const struct tally_cpuset *reach)
 {
 	struct tally_cpuset without = *reach;
 	tl_cpuset_subtract(&without, cpus);
@@ -109,7 +110,8 @@ struct tally_error *tl_check_coverage(struct tally_meter *meter, struct tally_cp
 		struct tally_error *error = check_event(meter, i, &reach, uncovered);
 		if (!error)
 			continue;
-		if (error->code != TALLY_ERROR_UNSUPPORTED || !(event->flags & TALLY_EVENT_OPTIONAL))
+		if (error->code != TALLY_ERROR_UNSUPPORTED ||
+		    !(event->flags & TALLY_EVENT_OPTIONAL))
 			return error;
 		meter->states[i].unsupported = true;
 		struct tally_error *noting = tl_notes_add(&meter->notes, "%s", error->message);

@@ -28,7 +28,8 @@ static void on_record(struct tally_meter *meter, const struct tl_watch *watch,
  * one for hardware. It also keeps the kernel from swapping that context with a child's, where the
  * order of events differs and `inherit_stat` would exchange the counts of unlike events.
  */
-static struct perf_event_attr owner_attr(const struct tally_meter *meter, const struct tl_slot *slot)
+static struct perf_event_attr owner_attr(const struct tally_meter *meter,
+					 const struct tl_slot *slot)
 {
 	struct perf_event_attr attr = tl_dummy_attr(meter);
 	if (!tl_group_is_software(slot->group))
@@ -59,12 +60,14 @@ struct tally_error *tl_departures_watch(struct tally_meter *meter)
 {
 	for (size_t i = 0; meter->splitting && i < meter->site_count; i++)
 		for (size_t slot = 0; slot < meter->sites[i].slot_count; slot++) {
-			int result = watch_slot(meter, &meter->sites[i], &meter->sites[i].slots[slot]);
+			int result =
+				watch_slot(meter, &meter->sites[i], &meter->sites[i].slots[slot]);
 			if (result >= 0)
 				continue;
 			/* The attach starts again: without splitting, unless a thread has ended. */
 			meter->splitting = result == -ESRCH;
-			return tl_system_error(-result, "cannot follow thread %d", meter->sites[i].tid);
+			return tl_system_error(-result, "cannot follow thread %d",
+					       meter->sites[i].tid);
 		}
 	return NULL;
 }

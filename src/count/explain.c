@@ -62,7 +62,8 @@ static struct tally_error *explain_modes(struct tally_meter *meter, size_t index
 static struct tally_error *explain_event(struct tally_meter *meter, size_t index)
 {
 	const struct tl_event *event = tl_events_get(meter->events, index);
-	if (meter->states[index].unsupported || tl_turns_is_deleted(&meter->turns, event->public.set))
+	if (meter->states[index].unsupported ||
+	    tl_turns_is_deleted(&meter->turns, event->public.set))
 		return NULL;
 	if (event->public.precise)
 		TL_TRY(tl_notes_add(&meter->notes, "precise levels concern samples, and change "
@@ -161,8 +162,7 @@ struct tally_error *tl_explain_total(struct tally_meter *meter, size_t event)
 	state->longest_ns = 0;
 	if (total->status == TALLY_ESTIMATE && !total->bounded &&
 	    first_time(meter, event, SAID_UNBOUNDED))
-		TL_TRY(tl_notes_add(&meter->notes,
-				    "some estimates have no 95%% interval: %s",
+		TL_TRY(tl_notes_add(&meter->notes, "some estimates have no 95%% interval: %s",
 				    tl_turns_follow_counts(&meter->turns)
 					    ? "turns that end by a count are no random sample"
 					    : "too few separate turns were seen to support one"));

@@ -2,7 +2,8 @@
 #include "base/cpuset.h"
 #include "count/meter.h"
 
-static struct tally_error *note_strays(struct tally_meter *meter, const struct tally_cpuset *strayed)
+static struct tally_error *note_strays(struct tally_meter *meter,
+				       const struct tally_cpuset *strayed)
 {
 	for (size_t i = 0; i < meter->state_count; i++) {
 		const struct tl_event *event = tl_events_get(meter->events, i);
@@ -51,9 +52,10 @@ static struct tally_error *note_hotplug(struct tally_meter *meter, const struct 
 		return NULL;
 	tl_cpuset_unite(&meter->missed_cpus, &risen);
 	mark_tasks_and_cpus(meter, TL_GAP_CPU);
-	return tl_notes_add(&meter->notes,
-			    "CPU %s came online during the run; what ran on it since is not counted",
-			    TL_CPUS(&risen));
+	return tl_notes_add(
+		&meter->notes,
+		"CPU %s came online during the run; what ran on it since is not counted",
+		TL_CPUS(&risen));
 }
 
 struct tally_error *tl_collect_gaps(struct tally_meter *meter)

@@ -25,15 +25,15 @@ enum tl_gap {
 
 struct tl_event_state {
 	bool unsupported;
-	bool started;    /* its counters have been switched on at some time */
-	bool some_cpus;  /* a thread counts only while it runs on chosen CPUs */
-	bool written;    /* `offset` was set since the last reset */
-	uint16_t modes;  /* as opened */
-	uint8_t gaps;    /* tl_gap bits since the last reset */
+	bool started;   /* its counters have been switched on at some time */
+	bool some_cpus; /* a thread counts only while it runs on chosen CPUs */
+	bool written;   /* `offset` was set since the last reset */
+	uint16_t modes; /* as opened */
+	uint8_t gaps;   /* tl_gap bits since the last reset */
 	uint8_t shown_gaps;
 	uint8_t explained; /* which notes it has had */
 	uint64_t offset;
-	uint64_t longest_ns; /* of the slots of this read that took turns */
+	uint64_t longest_ns;        /* of the slots of this read that took turns */
 	struct tally_reading total; /* as of the last read */
 };
 

@@ -55,7 +55,7 @@ static inline void tl_monitor_unlock_at(struct tl_monitor **monitor)
 }
 
 /* Holds the meter's lock to the end of the block. */
-#define TL_LOCKED(meter)                                                                \
+#define TL_LOCKED(meter)                                                                   \
 	__attribute__((cleanup(tl_monitor_unlock_at), unused)) struct tl_monitor *locked = \
 		tl_monitor_lock(&(meter)->monitor)
 

@@ -1,6 +1,6 @@
+#include "base/cpuset.h"
 #include "base/util.h"
 #include "count/meter.h"
-#include "base/cpuset.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -50,7 +50,7 @@ read_source(const struct source *source, uint64_t *words)
 }
 
 static __attribute__((noinline)) enum tally_status add_sources(const struct tl_sources *sources,
-								uint64_t *values)
+							       uint64_t *values)
 {
 	enum tally_status worst = sources->best;
 	for (size_t i = 0; i < sources->event_count; i++)
@@ -63,7 +63,8 @@ static __attribute__((noinline)) enum tally_status add_sources(const struct tl_s
 		uint64_t words[TL_MAX_WORDS];
 		enum tally_status status = read_source(source, words);
 		worst = TL_MAX(worst, status);
-		for (size_t n = 0; status != TALLY_NOT_COUNTED && n < source->slot->cell_count; n++) {
+		for (size_t n = 0; status != TALLY_NOT_COUNTED && n < source->slot->cell_count;
+		     n++) {
 			const struct tl_cell *cell = &source->slot->cells[n];
 			values[cell->event] += words[tl_count_word(source->size, cell->position)];
 		}
@@ -139,7 +140,8 @@ static const char *why_never(const struct tally_meter *meter, const struct tl_so
 		return "some events are not being counted";
 	for (size_t i = 0; i < sources->count; i++)
 		for (size_t n = 0; n < sources->items[i].slot->cell_count; n++) {
-			const struct tl_encoding *encoding = sources->items[i].slot->cells[n].encoding;
+			const struct tl_encoding *encoding =
+				sources->items[i].slot->cells[n].encoding;
 			if (encoding->kind != TL_PMU_CORE)
 				return "only the kernel can read events that have no core counter, "
 				       "such as software events";
@@ -151,7 +153,8 @@ static const char *why_never(const struct tally_meter *meter, const struct tl_so
 		}
 	if (meter->site_count != 1 || meter->sites->cpu >= 0 || meter->sites->tid != gettid() ||
 	    tl_target_inherits(&meter->target))
-		return "user-space reads need a meter of one thread, on any CPU, attached by itself";
+		return "user-space reads need a meter of one thread, on any CPU, attached by "
+		       "itself";
 	return why_forbidden(meter, sources->items->slot->group);
 }
 
@@ -168,8 +171,8 @@ static const char *map_pages(struct tl_sources *sources)
 		return "memory ran out";
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct tl_slot *slot = sources->items[i].slot;
-		for (const struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count;
-		     cell++)
+		for (const struct tl_cell *cell = slot->cells;
+		     cell < slot->cells + slot->cell_count; cell++)
 			if (tl_perf_map(slot->open->counters[cell->position].fd, 0,
 					&sources->pages[cell->event]) < 0)
 				return "a counter's page cannot be mapped: raise 'ulimit -l' or "
@@ -180,12 +183,14 @@ static const char *map_pages(struct tl_sources *sources)
 
 static struct tally_error *list_site(struct tl_sources *sources, const struct tl_site *site)
 {
-	int *sentinel = site->sentinel ? TL_PUSH(sources->sentinels, sources->sentinel_count) : NULL;
+	int *sentinel =
+		site->sentinel ? TL_PUSH(sources->sentinels, sources->sentinel_count) : NULL;
 	if (sentinel)
 		*sentinel = site->clocks[0]->fd;
 	else if (site->sentinel)
 		return tl_no_memory();
-	for (const struct tl_slot *slot = site->slots; slot < site->slots + site->slot_count; slot++) {
+	for (const struct tl_slot *slot = site->slots; slot < site->slots + site->slot_count;
+	     slot++) {
 		struct source *source = TL_PUSH(sources->items, sources->count);
 		if (!source)
 			return tl_no_memory();
@@ -246,7 +251,8 @@ static struct tally_error *open_reader(struct tally_meter *meter)
 	return NULL;
 }
 
-struct tally_error *tally_meter_reader(struct tally_meter *meter, const struct tally_reader **reader)
+struct tally_error *tally_meter_reader(struct tally_meter *meter,
+				       const struct tally_reader **reader)
 {
 	TL_TRY(tl_meter_check(meter));
 	if (!meter->attached)

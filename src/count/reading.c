@@ -72,10 +72,10 @@ static void set_bounds(struct tally_reading *sum, const struct terms *terms)
 	sum->low = sum->high = 0;
 	if (!sum->bounded)
 		return;
-	double unscaled_share =
-		terms->unscaled_ns
-			? (double)terms->unscaled_ns / (double)(sum->enabled_ns - terms->unscaled_ns)
-			: 0;
+	double unscaled_share = terms->unscaled_ns
+					? (double)terms->unscaled_ns /
+						  (double)(sum->enabled_ns - terms->unscaled_ns)
+					: 0;
 	sum->low = sum->value - TL_MIN(terms->below + terms->unbounded, sum->value - sum->raw);
 	sum->high = sum->value + terms->above + terms->unbounded +
 		    (uint64_t)(2 * unscaled_share * (double)sum->value);

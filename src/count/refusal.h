@@ -12,7 +12,7 @@ struct tl_attempt {
 	pid_t pid; /* a thread, 0 for this one, -1 for a CPU, or the descriptor of a cgroup */
 	int cpu;
 	unsigned long flags;
-	size_t position; /* how many members of its group were opened before it */
+	size_t position;     /* how many members of its group were opened before it */
 	bool modes_narrowed; /* kernel mode was wanted, refused, and then left out */
 };
 

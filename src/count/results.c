@@ -18,8 +18,8 @@ static void estimate(const struct tl_cell *cell, struct tally_reading *reading)
 {
 	double below, above;
 	reading->status = TALLY_ESTIMATE;
-	reading->value = whole((double)cell->count * (double)reading->enabled_ns /
-				       (double)cell->seen_ns + 0.5);
+	reading->value = whole(
+		(double)cell->count * (double)reading->enabled_ns / (double)cell->seen_ns + 0.5);
 	reading->value = TL_MAX(reading->value, cell->count);
 	reading->bounded = cell->spread && tl_spread_margins(cell->spread, &below, &above);
 	if (!reading->bounded)
@@ -71,7 +71,8 @@ static struct tally_error *split_off(struct tally_meter *meter, const struct tl_
 				     struct tally_reading *rest)
 {
 	if (meter->watches.overflowed)
-		return tl_departures_give_up(meter, "they ended faster than they could be told apart");
+		return tl_departures_give_up(meter,
+					     "they ended faster than they could be told apart");
 	if (cell->departure_count && rest->status != TALLY_EXACT)
 		return tl_departures_give_up(meter, "the events did not count all the time");
 	for (size_t i = 0; i < cell->departure_count; i++) {
@@ -89,7 +90,8 @@ static struct tally_error *split_off(struct tally_meter *meter, const struct tl_
 static struct tally_error *show_slot(struct tally_meter *meter, const struct tl_site *site,
 				     const struct tl_slot *slot)
 {
-	for (const struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count; cell++) {
+	for (const struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count;
+	     cell++) {
 		const struct tl_event_state *state = &meter->states[cell->event];
 		if (!state->started)
 			continue;
@@ -134,7 +136,8 @@ struct tally_error *tl_show(struct tally_meter *meter)
 			return tl_no_memory();
 		*piece = meter->kept.items[i];
 	}
-	for (const struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++)
+	for (const struct tl_site *site = meter->sites; site < meter->sites + meter->site_count;
+	     site++)
 		for (size_t i = 0; i < site->slot_count; i++)
 			TL_TRY(show_slot(meter, site, &site->slots[i]));
 
@@ -176,7 +179,8 @@ struct tally_error *tl_forget(struct tally_meter *meter, size_t event)
 		}
 	bool used = false;
 	for (struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++)
-		for (struct tl_slot *slot = site->slots; slot < site->slots + site->slot_count; slot++)
+		for (struct tl_slot *slot = site->slots; slot < site->slots + site->slot_count;
+		     slot++)
 			for (size_t i = 0; i < slot->cell_count; i++)
 				if (event == SIZE_MAX || event == slot->cells[i].event)
 					used |= forget_cell(&slot->cells[i]);

@@ -38,7 +38,8 @@ static struct tally_error *check_options(const struct tally_meter *meter, unsign
 		return tl_error(TALLY_ERROR_INVALID, "a turn lasts from 0.1 ms to a year");
 	if (!options->overflows)
 		return NULL;
-	if (!options->period || __builtin_mul_overflow(options->overflows, options->period, &events))
+	if (!options->period ||
+	    __builtin_mul_overflow(options->overflows, options->period, &events))
 		return tl_error(TALLY_ERROR_INVALID,
 				"overflows need a period, and their product must fit in 64 bits");
 	if (!event || event->set != number || !event->encoding_count)

@@ -189,7 +189,8 @@ static bool is_lone_breakpoint(const struct tl_group *group)
 }
 
 /* An open breakpoint of another set that can be moved to this group's address in its turn. */
-static struct tl_open_group *spare_breakpoint(const struct tl_site *site, const struct tl_slot *slot)
+static struct tl_open_group *spare_breakpoint(const struct tl_site *site,
+					      const struct tl_slot *slot)
 {
 	const struct tl_group *group = slot->group;
 	if (!slot->rotated || !is_lone_breakpoint(group))
@@ -216,7 +217,8 @@ static struct tally_error *borrow(struct tally_meter *meter, const struct tl_sit
 {
 	slot->open = open;
 	slot->borrowed = true;
-	struct tl_attempt attempt = attempt_at(meter, site, slot->group->counters->event->public.spec);
+	struct tl_attempt attempt =
+		attempt_at(meter, site, slot->group->counters->event->public.spec);
 	attempt.attr = open->leader_attr;
 	attempt.attr.bp_type = slot->group->host->public.breakpoint_type;
 	attempt.attr.bp_addr = slot->group->host->public.config1;

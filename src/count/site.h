@@ -73,10 +73,10 @@ struct tl_departure {
 struct tl_slot {
 	const struct tl_group *group;
 	struct tl_open_group *open;
-	bool borrowed;        /* `open` belongs to an earlier slot */
-	bool rotated;         /* its set takes turns */
+	bool borrowed; /* `open` belongs to an earlier slot */
+	bool rotated;  /* its set takes turns */
 	bool on, uncollected;
-	bool evicted;         /* it is pinned, and lost its counters */
+	bool evicted;           /* it is pinned, and lost its counters */
 	struct tl_clock *clock; /* NULL where the kernel's times will do */
 	uint64_t window_start, window_seen, window_missed; /* since the clock last started */
 	struct tl_cell *cells;
@@ -84,9 +84,9 @@ struct tl_slot {
 };
 
 struct tl_site {
-	pid_t tid; /* -1 for a whole CPU or a cgroup */
-	int cpu;   /* -1 for any */
-	bool sentinel;   /* its first clock shows whether the thread strays to this CPU */
+	pid_t tid;     /* -1 for a whole CPU or a cgroup */
+	int cpu;       /* -1 for any */
+	bool sentinel; /* its first clock shows whether the thread strays to this CPU */
 	uint64_t strayed_ns;
 	bool went_offline;
 	struct tl_clock **clocks;

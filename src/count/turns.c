@@ -160,7 +160,8 @@ static unsigned choose_next(struct tl_turns *turns)
 	unsigned chosen = tl_turns_find(turns, turns->current)->options.next;
 	while (!chosen) {
 		uint64_t waiting = 0;
-		for (const struct tl_set *set = turns->sets; set < turns->sets + turns->count; set++)
+		for (const struct tl_set *set = turns->sets; set < turns->sets + turns->count;
+		     set++)
 			if (!set->deleted && !set->had_turn && !random_below(turns, ++waiting))
 				chosen = set->number;
 		for (size_t i = 0; !chosen && i < turns->count; i++)

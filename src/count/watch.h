@@ -3,7 +3,8 @@
  *
  * An inherited event that is not bound to a CPU cannot be mapped, so it writes to the ring of one
  * that is not inherited. Only one writer at a time is safe there. The record that a task leaves
- * when it exits (PERF_RECORD_READ) is written under its event's lock, so each event has its own ring.
+ * when it exits (PERF_RECORD_READ) is written under its event's lock, so each event has its own
+ * ring.
  */
 #ifndef TL_COUNT_WATCH_H
 #define TL_COUNT_WATCH_H
