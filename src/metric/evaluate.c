@@ -5,10 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-	BOTH_MODES = TALLY_MODE_USER | TALLY_MODE_KERNEL
-};
-
 /* A metric with its readings. */
 struct inputs {
 	const struct tl_metric *metric;
@@ -38,20 +34,20 @@ double tl_seconds_per_count(const struct tally_event *event)
  */
 static const char *check_modes(const struct inputs *inputs)
 {
-	unsigned in_all = BOTH_MODES, in_some = 0;
+	unsigned in_all = TL_BOTH_MODES, in_some = 0;
 	bool some_chose = false;
 	for (size_t i = 0; i < inputs->count; i++) {
 		const struct tally_event *event = event_at(inputs, i);
-		unsigned modes = reading_at(inputs, i)->modes & BOTH_MODES;
+		unsigned modes = reading_at(inputs, i)->modes & TL_BOTH_MODES;
 		if (!modes || tl_seconds_per_count(event))
 			continue;
-		if (inputs->metric->definition->modes && modes != BOTH_MODES)
+		if (inputs->metric->definition->modes && modes != TL_BOTH_MODES)
 			return "it needs both user and kernel mode counted";
 		some_chose |= event->modes != 0;
-		in_all &= event->modes ? BOTH_MODES : modes;
+		in_all &= event->modes ? TL_BOTH_MODES : modes;
 		in_some |= event->modes ? 0 : modes;
 	}
-	if (in_all != BOTH_MODES && (some_chose || in_all != in_some))
+	if (in_all != TL_BOTH_MODES && (some_chose || in_all != in_some))
 		return "its events were not counted in the modes that it needs";
 	return NULL;
 }

@@ -154,6 +154,9 @@ static bool explains(const struct tl_definition *ratio, const struct candidate *
 		return false;
 	if (strcmp(ratio->beside, "*") == 0)
 		return !*candidate->event->public.unit;
+	unsigned modes = candidate->event->public.modes;
+	if (ratio->modes && modes && (modes & TL_BOTH_MODES) != TL_BOTH_MODES)
+		return false;
 	return tl_name_compare(canonical(ratio->beside), candidate->name) == 0;
 }
 

@@ -5,6 +5,10 @@
 #include "base/notes.h"
 #include "metric/binding.h"
 
+enum {
+	TL_BOTH_MODES = TALLY_MODE_USER | TALLY_MODE_KERNEL
+};
+
 struct tl_metric {
 	struct tally_metric public;
 	const struct tl_definition *definition;
