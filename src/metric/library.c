@@ -126,8 +126,6 @@ struct tally_error *tl_library_ratios(struct tl_library *library, const struct t
 
 static struct tally_error *load_vendor(const struct tl_library *library, struct tl_core *core)
 {
-	if (!core->vendor && !tl_events_catalog(library->events)->vendor)
-		return tl_source_of_vendor(NULL, 0, &core->vendor);
 	if (core->vendor)
 		return NULL;
 	struct tl_vendor *vendor = tl_events_catalog(library->events)->vendor;

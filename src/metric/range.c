@@ -102,6 +102,8 @@ static struct tl_range choose(struct tl_range if_true, struct tl_range condition
 	if (isnan(condition.value))
 		return tl_range_exact(NAN);
 	struct tl_range chosen = condition.value != 0 ? if_true : if_false;
+	if (isnan(condition.low) || isnan(condition.high))
+		return (struct tl_range){chosen.value, NAN, NAN};
 	if (may_be_true_or_false(condition)) {
 		chosen.low = lesser(if_true.low, if_false.low);
 		chosen.high = greater(if_true.high, if_false.high);

@@ -47,6 +47,7 @@ struct tally_error *tl_source_of_vendor(const struct tl_vendor_metric *metrics, 
 	if (!made)
 		return tl_no_memory();
 	made->tier = TL_TIER_VENDOR;
+	made->shared.source = made;
 	made->origin = strdup("vendor");
 	made->text = malloc(size);
 	made->definitions = calloc(count + 1, sizeof(*made->definitions));

@@ -152,8 +152,9 @@ static const char *implied(const char *snapshot, const char *specs)
 
 TEST(the_usual_ratios_are_implied)
 {
-	struct rig *rig = with_events(snapshot_ice_lake(),
-				      "task-clock,faults,cpu-cycles,instructions,branches,branch-misses");
+	struct rig *rig =
+		with_events(snapshot_ice_lake(),
+			    "task-clock,faults,cpu-cycles,instructions,branches,branch-misses");
 	const uint64_t counts[] = {1000000000, 500, 3000000000, 4500000000, 1000, 25};
 	const double ratios[] = {0.5, 500, 3, 1.5, 1000, 2.5};
 	for (size_t i = 0; i < 6; i++)
@@ -218,7 +219,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_metric_takes_the_worst_status),
-		cmocka_unit_test(an_interval_needs_bounds_on_every_estimate_and_a_divisor_clear_of_zero),
+		cmocka_unit_test(
+			an_interval_needs_bounds_on_every_estimate_and_a_divisor_clear_of_zero),
 		cmocka_unit_test(intervals_cover_the_truth_whatever_the_correlation),
 		cmocka_unit_test(raw_counts_are_compared_only_over_the_same_time),
 		cmocka_unit_test(unlike_modes_give_no_value),

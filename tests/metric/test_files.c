@@ -19,7 +19,8 @@ TEST(the_built_in_files_pass_the_checks_of_a_users)
 	}
 	assert_true(count >= 5);
 	struct rig *rig = fresh();
-	assert_ok(tally_metrics_add(rig->metrics, "ipc, CPI ,frequency,branches,caches,TLBs", NULL));
+	assert_ok(
+		tally_metrics_add(rig->metrics, "ipc, CPI ,frequency,branches,caches,TLBs", NULL));
 	assert_true(tally_metrics_count(rig->metrics) >= 11);
 }
 
@@ -30,8 +31,10 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 		"\xef\xbb\xbf[gap]\r\nformula: page_faults - 2 * minor-faults\r\nunit: faults",
 		"[gap]\rformula: page-faults\r\t- 2 * minor-faults\runit: faults\r",
 		"# mine\n\n [ Gap ] \n\tFORMULA = 'page-faults'-2*minor-faults \n\tUnit=faults\n",
-		"unit: faults\nevent a: page-faults\n[gap]\nevent b = minor-faults\nformula: a-b-b\n",
-		"[gap]\nunit: faults\nformula:\n  page-faults -\n  # why\n  #seconds * minor-faults\n",
+		"unit: faults\nevent a: page-faults\n[gap]\nevent b = minor-faults\nformula: "
+		"a-b-b\n",
+		"[gap]\nunit: faults\nformula:\n  page-faults -\n  # why\n  #seconds * "
+		"minor-faults\n",
 		"[_m]\nformula: 2 * minor-faults\n[gap]\nunit: faults\nformula: page-faults - _m\n",
 		"[gap]\nwhen: #amd\nformula: 0\n[gap]\nunit: faults\nformula: page-faults - 6\n",
 	};
@@ -104,7 +107,8 @@ TEST(a_bad_list_says_what_to_write)
 	assert_error(tally_metrics_add(metrics, "cahces", NULL), TALLY_ERROR_UNKNOWN, "'caches'");
 	assert_error(tally_metrics_add(metrics, "_rate", NULL), TALLY_ERROR_UNKNOWN, "'_rate'");
 	assert_error(tally_metrics_add(metrics, "ipc,", NULL), TALLY_ERROR_SYNTAX, "expected a");
-	assert_error(tally_metrics_add(metrics, "topdown:0", NULL), TALLY_ERROR_SYNTAX, "topdown:1");
+	assert_error(tally_metrics_add(metrics, "topdown:0", NULL), TALLY_ERROR_SYNTAX,
+		     "topdown:1");
 	assert_error(tally_metrics_add(metrics, "absent.metrics", NULL), TALLY_ERROR_SYSTEM,
 		     "cannot read metrics from absent.metrics");
 }

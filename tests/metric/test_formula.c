@@ -65,9 +65,10 @@ TEST(arithmetic_is_pythons)
 
 TEST(nothing_hides_a_division_by_zero)
 {
-	static const char *const texts[] = {"a / c",         "d_ratio(a, c)",     "max(a / c, 0)",
-					    "min(1, a / c)", "0 * (a / c)",       "1 / (a / c)",
-					    "a / c > 1",     "1 if a / c else 1", "1 if 1 / 0 else 1"};
+	static const char *const texts[] = {
+		"a / c",         "d_ratio(a, c)",     "max(a / c, 0)",
+		"min(1, a / c)", "0 * (a / c)",       "1 / (a / c)",
+		"a / c > 1",     "1 if a / c else 1", "1 if 1 / 0 else 1"};
 	for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++)
 		if (!isnan(value_of(texts[i])))
 			FAIL("%s has a value", texts[i]);
@@ -92,12 +93,18 @@ TEST(mistakes_have_a_place)
 		const char *text, *cause;
 		size_t offset;
 	} cases[] = {
-		{"", "a number, a name", 0},    {"a +", "a number, a name", 3},
-		{"(a", "')'", 2},               {"a b", "an operator", 2},
-		{"a if b", "'else'", 6},        {"1 + 2x", "not a number", 4},
-		{"1e999", "not a number", 0},   {"1,5", "an operator", 1},
-		{"sqrt(a)", "no function", 0},  {"min(a)", "second argument", 5},
-		{"a / \"b", "not closed", 4},   {"a < b < c", "two comparisons", 6},
+		{"", "a number, a name", 0},
+		{"a +", "a number, a name", 3},
+		{"(a", "')'", 2},
+		{"a b", "an operator", 2},
+		{"a if b", "'else'", 6},
+		{"1 + 2x", "not a number", 4},
+		{"1e999", "not a number", 0},
+		{"1,5", "an operator", 1},
+		{"sqrt(a)", "no function", 0},
+		{"min(a)", "second argument", 5},
+		{"a / \"b", "not closed", 4},
+		{"a < b < c", "two comparisons", 6},
 	};
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
 		struct tally_error *error = parse(cases[i].text);
@@ -170,7 +177,8 @@ TEST(bounds_hold_for_any_truth_within_the_operands)
 				truth[i] = tl_range_exact(ranges[i].low + (point >> 2 * i & 3));
 			double value = run(truth).value;
 			if (!(value >= claim.low && value <= claim.high))
-				FAIL("%s: %g is outside %g to %g", text, value, claim.low, claim.high);
+				FAIL("%s: %g is outside %g to %g", text, value, claim.low,
+				     claim.high);
 		}
 	}
 	assert_true(bounded > 2000);

@@ -214,7 +214,8 @@ TEST(deeper_levels_come_depth_first)
 		deepest = metric->level > deepest ? metric->level : deepest;
 	}
 	assert_int_equal(deepest, 6);
-	assert_contains(rig_notes(with_tree(snapshot_zen4(), NULL, "topdown:3")), "vendor's tables");
+	assert_contains(rig_notes(with_tree(snapshot_zen4(), NULL, "topdown:3")),
+			"vendor's tables");
 }
 
 TEST(a_core_without_top_down_is_refused)

@@ -25,8 +25,9 @@ static size_t parse_all(json_t *value, const char *key)
 	json_object_foreach(value, name, member)
 	{
 		const char *text = strcmp(name, key) == 0 ? json_string_value(member) : NULL;
-		if (!text || !*text) {
-			count += parse_all(member, key);
+		if (!text) {
+			/* Intel's thresholds, which Tally does not use, have the same key. */
+			count += strcmp(name, "Threshold") == 0 ? 0 : parse_all(member, key);
 			continue;
 		}
 		TL_CLEANUP(tl_formula_clear) struct tl_formula formula = {0};
@@ -58,7 +59,6 @@ static size_t parse_files(const char *pattern, const char *key)
 
 TEST(every_formula_parses)
 {
-	/* Intel's thresholds have the same key as its formulas. */
 	assert_true(parse_files("intel-perfmon/*/metrics/*metrics*.json", "Formula") >= 4714);
 	assert_true(parse_files("intel-perfmon/*/metrics/perf/*.json", "MetricExpr") > 400);
 	assert_true(parse_files("amd-linux-GPL/*/*.json", "MetricExpr") > 200);

@@ -33,10 +33,10 @@ struct tally_metric_result rig_result(const struct rig *rig, const char *name);
 const char *rig_specs(const struct rig *rig);
 const char *rig_notes(const struct rig *rig);
 
-#define assert_near(value, wanted, tolerance)                                  \
-	do {                                                                   \
-		double miss = (value) - (wanted);                              \
-		if (!(miss <= (tolerance) && -miss <= (tolerance)))            \
+#define assert_near(value, wanted, tolerance)                                                \
+	do {                                                                                 \
+		double miss = (value) - (wanted);                                            \
+		if (!(miss <= (tolerance) && -miss <= (tolerance)))                          \
 			FAIL("%s is %g, not %g", #value, (double)(value), (double)(wanted)); \
 	} while (0)
 
