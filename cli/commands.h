@@ -2,6 +2,7 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
+int cpus_command(int argc, char **argv);
 int encode_command(int argc, char **argv);
 int events_command(int argc, char **argv);
 int metrics_command(int argc, char **argv);

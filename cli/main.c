@@ -11,6 +11,7 @@ static const struct command {
 } commands[] = {
 	{"metrics", "list the metrics of this machine", metrics_command},
 	{"list", "list and search the events of a machine", list_command},
+	{"cpus", "show the core types, their PMUs and counters", cpus_command},
 	{"encode", "show what the kernel is told for an event", encode_command},
 	{"events", "import the vendors' tables of events and metrics", events_command},
 	{NULL, NULL, NULL},

@@ -59,6 +59,12 @@ struct tally_machine_summary {
 TALLY_API struct tally_error *tally_machine_summary(struct tally_machine *machine,
 						    const struct tally_machine_summary **summary);
 
+/*
+ * Writes a snapshot into a new or empty folder. It holds no serial number, host name, path or
+ * user-made tracepoint.
+ */
+TALLY_API struct tally_error *tally_machine_save(struct tally_machine *machine, const char *folder);
+
 TALLY_END
 
 #endif

@@ -34,7 +34,10 @@ static struct tally_error *assume_core(const struct tally_machine *machine,
 		if (tl_models_are_alike(&first->model, &machine->cpus.items[cpu].model))
 			tally_cpuset_add(&pmu.cpus, cpu);
 	tl_cpuset_subtract(left, &pmu.cpus);
-	if (!design.pmu[0] || (first->is_virtual && !first->shows_counters))
+	/* Some hypervisors hide themselves. Real AMD CPUs with four counters lack the flag too. */
+	bool is_withheld =
+		first->lacks_pmu_flag && (first->is_virtual || design.arch == TL_ARCH_INTEL);
+	if (!design.pmu[0] || is_withheld)
 		return NULL;
 
 	if (strcmp(pmu.name, "armv8_pmuv3") == 0)

@@ -105,8 +105,7 @@ static void assume(const struct tally_machine *machine, struct tl_core_type *typ
 {
 	const struct tl_design *design = &type->design;
 	/* A hypervisor shows as many as it likes, but AMD's flag promises all six. */
-	if (type->first->is_virtual &&
-	    !(design->arch == TL_ARCH_AMD && type->first->shows_counters))
+	if (type->first->is_virtual && (design->arch != TL_ARCH_AMD || type->first->lacks_pmu_flag))
 		return;
 	unsigned general = design->general_counters;
 	if (design->doubles_without_smt)

@@ -127,9 +127,9 @@ static struct tally_error *begin_cpu(struct parser *parser, char *key, const cha
 		return tl_error(TALLY_ERROR_SYNTAX, "%s lists CPU %lu twice", parser->path, number);
 	cpu->listed = true;
 	cpu->model.vendor_id = parser->vendor_id;
-	const char *s390_type = strstr(value, "machine = ");
+	const char *s390_type = strstr(value, TL_S390_TYPE);
 	if (s390_type)
-		cpu->model.label = s390_type + strlen("machine = ");
+		cpu->model.label = s390_type + strlen(TL_S390_TYPE);
 	return NULL;
 }
 
@@ -177,13 +177,15 @@ static void set_field(struct tl_cpu *cpu, enum field field, char *value)
 		cpu->product = value;
 	} else if (field == FLAGS) {
 		cpu->is_virtual = has_flag(value, "hypervisor");
-		cpu->shows_counters =
-			has_flag(value, "arch_perfmon") || has_flag(value, "perfctr_core");
+		cpu->lacks_pmu_flag =
+			!has_flag(value, "arch_perfmon") && !has_flag(value, "perfctr_core");
 	} else if (field == POWER_CORE) { /* "POWER7 (architected), altivec supported" */
 		value[strcspn(value, "(,")] = '\0';
 		cpu->model.label = trim(value);
 	} else if (field == RISCV_CORE) {
 		cpu->model.label = value;
+	} else if (field == PART && strlen(value) < strlen("0x000")) {
+		return; /* cut short: the kernel prints three digits */
 	} else if (parse_number(value, &number) && number <= INT32_MAX) {
 		set_number(cpu, field, (unsigned)number);
 	}

@@ -125,9 +125,10 @@ static void describe_hybrid(const struct hybrid *chip, enum tl_role role, struct
 	design->counter_bits = 48;
 	if (role != TL_ROLE_NONE) /* low-power cores are a generation behind */
 		design->native_model = chip->native_model - (role == TL_ROLE_LOW_POWER);
-	/* Linux drives Lakefield's cores as one PMU. */
-	if (chip->native_model)
-		snprintf(design->pmu, sizeof(design->pmu), "%s", role ? tl_role_pmu(role) : "");
+	if (!chip->native_model) /* Linux drives Lakefield's cores as one PMU */
+		snprintf(design->pmu, sizeof(design->pmu), "cpu");
+	else if (role == TL_ROLE_NONE)
+		design->pmu[0] = '\0';
 }
 
 static void describe_intel(const struct tl_model *model, struct tl_design *design)

@@ -31,7 +31,7 @@ struct tl_cpu {
 	const char *product; /* or NULL */
 	int package, core;   /* by cpuinfo; -1 if it does not say */
 	bool is_virtual;     /* x86: runs under a hypervisor */
-	bool shows_counters; /* x86: has a flag that a hypervisor sets only along with a PMU */
+	bool lacks_pmu_flag; /* x86: has flags, but neither arch_perfmon nor perfctr_core */
 };
 
 struct tl_cpus {
@@ -90,6 +90,9 @@ struct tally_error *tl_pmus_assume(const struct tally_machine *machine, struct t
 /* The core PMU of an online CPU, or NULL. */
 const struct tl_pmu *tl_pmus_find(const struct tl_pmus *pmus, int cpu);
 
+/* On s390 the line of a CPU ends in this and its type, after a serial number. */
+#define TL_S390_TYPE "machine = "
+
 /* The text of cpuinfo, or NULL if a folder has none. */
 struct tally_error *tl_cpuinfo_read(const struct tally_machine *machine, char **text);
 /* Cuts the next "KEY : VALUE" line out of *rest. False at the end. */
@@ -120,6 +123,8 @@ struct tally_error *tl_find_sockets(struct tally_machine *machine);
 
 struct tally_error *tl_core_types_find(struct tally_machine *machine);
 void tl_find_counters(const struct tally_machine *machine, struct tl_core_type *type);
+/* Whether sysfs shows a hypervisor; on x86 it is cpuinfo that does. */
+bool tl_sysfs_shows_hypervisor(const struct tally_machine *machine);
 struct tally_error *tl_summarize(struct tally_machine *machine);
 
 #endif

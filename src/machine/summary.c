@@ -3,15 +3,17 @@
 
 #include <string.h>
 
+/* The arguments of "CPU%s %s". */
+#define NAMED_CPUS(set) (tl_cpuset_count(set) == 1 ? "" : "s"), TL_CPUS(set)
+
 struct absence {
 	const char *cause, *fix;
 };
 
-static bool is_virtual(const struct tally_machine *machine, const struct tl_core_type *type)
+bool tl_sysfs_shows_hypervisor(const struct tally_machine *machine)
 {
 	char text[64];
-	if (type->first->is_virtual ||
-	    !tl_read_text(machine->root, text, sizeof(text), "sys/hypervisor/type"))
+	if (!tl_read_text(machine->root, text, sizeof(text), "sys/hypervisor/type"))
 		return true;
 	/* Arm has no flag for it, but the common hypervisors sign their firmware. */
 	tl_read_text(machine->root, text, sizeof(text), "sys/class/dmi/id/sys_vendor");
@@ -25,11 +27,10 @@ static struct absence why_no_pmu(const struct tally_machine *machine,
 				 const struct tl_core_type *type)
 {
 	if (!machine->pmus.listed && !machine->snapshot)
-		return (struct absence){
-			"/" TL_PMU_FOLDER " shows no PMU at all",
-			"mount sysfs; if it is mounted, the kernel was built without "
-			"CONFIG_PERF_EVENTS or a sandbox hides it"};
-	if (is_virtual(machine, type))
+		return (struct absence){"/" TL_PMU_FOLDER " shows no PMU at all",
+					"mount sysfs; if it is mounted, the kernel was built "
+					"without CONFIG_PERF_EVENTS or a sandbox hides it"};
+	if (type->first->is_virtual || tl_sysfs_shows_hypervisor(machine))
 		return (struct absence){
 			"this is a virtual machine whose hypervisor gives it no PMU",
 			"turn on the virtual PMU (QEMU: -cpu host,pmu=on; VMware: virtual CPU "
@@ -39,8 +40,8 @@ static struct absence why_no_pmu(const struct tally_machine *machine,
 					"take it with 'tally cpus --save DIR'"};
 	return (struct absence){
 		"the kernel has no PMU driver at work for these CPUs",
-		"'dmesg | grep -i -e pmu -e perf' may say why: the CPU may be newer "
-		"than the kernel, or firmware or a hypervisor may withhold the PMU"};
+		"'dmesg | grep -i -e pmu -e perf' may say why: the CPU may be newer than the "
+		"kernel, or firmware or a hypervisor may withhold the PMU"};
 }
 
 struct tally_error *tl_machine_no_pmu(struct tally_machine *machine, const char *spec)
@@ -56,13 +57,13 @@ struct tally_error *tl_machine_no_pmu(struct tally_machine *machine, const char 
 static struct tally_error *note_identity(struct tally_machine *machine,
 					 const struct tl_core_type *type)
 {
-	const char *cpus = TL_CPUS(&type->public.cpus);
+	const struct tally_cpuset *cpus = &type->public.cpus;
 	struct tl_notes *notes = &machine->notes;
 	if (type->design.is_hybrid && !type->first->model.role)
-		return tl_notes_add(notes,
-				    "%s may mix P-cores and E-cores, and nothing tells which "
-				    "CPUs %s are",
-				    type->design.name, cpus);
+		return tl_notes_add(
+			notes,
+			"%s may mix P-cores and E-cores, and nothing tells the kind of CPU%s %s",
+			type->design.name, NAMED_CPUS(cpus));
 	if (type->design.is_known)
 		return NULL;
 	if (type->public.midr || type->public.family)
@@ -71,13 +72,12 @@ static struct tally_error *note_identity(struct tally_machine *machine,
 				    "events do not need them",
 				    type->design.name);
 	if (!machine->cpus.shared_midr)
-		return tl_notes_add(notes, "cpuinfo does not describe CPUs %s", cpus);
+		return tl_notes_add(notes, "cpuinfo does not describe CPU%s %s", NAMED_CPUS(cpus));
 	struct tl_design one;
 	tl_design_of(&(struct tl_model){.midr = machine->cpus.shared_midr}, &one);
-	return tl_notes_add(notes,
-			    "cpuinfo describes just one of CPUs %s, a %s, and the others may "
-			    "differ",
-			    cpus, one.name);
+	return tl_notes_add(
+		notes, "cpuinfo describes just one of CPUs %s, a %s, and the others may differ",
+		TL_CPUS(cpus), one.name);
 }
 
 static struct tally_error *note_revisions(struct tally_machine *machine,
@@ -91,21 +91,21 @@ static struct tally_error *note_revisions(struct tally_machine *machine,
 	}
 	if (tl_cpuset_is_empty(&others))
 		return NULL;
-	return tl_notes_add(&machine->notes, "CPUs %s are another revision of %s than CPU %d",
-			    TL_CPUS(&others), type->design.name,
-			    tally_cpuset_next(&type->public.cpus, -1));
+	return tl_notes_add(
+		&machine->notes, "the revision of %s on CPU%s %s differs from that on CPU %d",
+		type->design.name, NAMED_CPUS(&others), tally_cpuset_next(&type->public.cpus, -1));
 }
 
 static struct tally_error *note_pmu(struct tally_machine *machine, const struct tl_core_type *type)
 {
 	if (!type->pmu)
-		return tl_notes_add(&machine->notes, "no hardware events on CPUs %s: %s",
-				    TL_CPUS(&type->public.cpus), why_no_pmu(machine, type).cause);
+		return tl_notes_add(&machine->notes, "no hardware events on CPU%s %s: %s",
+				    NAMED_CPUS(&type->public.cpus),
+				    why_no_pmu(machine, type).cause);
 	if (!type->pmu->assumed)
 		return NULL;
-	return tl_notes_add(&machine->notes,
-			    "there is no " TL_PMU_FOLDER ", so the PMUs are assumed "
-			    "from the CPUs' models");
+	return tl_notes_add(&machine->notes, "there is no " TL_PMU_FOLDER
+					     ", so the PMUs are assumed from the CPUs' models");
 }
 
 struct tally_error *tl_summarize(struct tally_machine *machine)

@@ -1,0 +1,263 @@
+/* tally cpus: the core types of a machine. */
+#include "commands.h"
+#include "common/fail.h"
+#include "common/json.h"
+#include "common/options.h"
+#include "common/table.h"
+
+#include <string.h>
+#include <tally/machine.h>
+
+static const char usage[] =
+	"Usage: tally cpus [--json] [--machine DIR] [--save DIR]\n"
+	"\n"
+	"Shows each core type: its CPUs, model, PMU, counters and manual.\n"
+	"\n"
+	"  --machine DIR    read a snapshot: a folder that holds proc/ and sys/,\n"
+	"                   or a copy of /proc/cpuinfo\n"
+	"  --save DIR       write a snapshot into a new or empty folder; it holds\n"
+	"                   nothing that identifies the host or its users\n"
+	"  --format FORMAT  text or json\n"
+	"  --json           short for --format json\n"
+	"\n"
+	"Examples:\n"
+	"  tally cpus\n"
+	"  tally cpus --save snapshot && tar czf snapshot.tar.gz snapshot\n"
+	"  tally cpus --machine snapshot --json\n";
+
+struct request {
+	const char *snapshot, *save_to;
+	bool json;
+};
+
+static const struct tally_core_type *core_type(struct tally_machine *machine, size_t index)
+{
+	const struct tally_core_type *type;
+	check(tally_machine_core_type(machine, index, &type));
+	return type;
+}
+
+static size_t count_of(const struct tally_cpuset *cpus)
+{
+	size_t count = 0;
+	TALLY_FOR_EACH_CPU(cpu, cpus)
+		count++;
+	return count;
+}
+
+static const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void add_field(struct table *table, const char *label, const char *text)
+{
+	if (!text || !*text)
+		return;
+	table_add(table, STYLE_FAINT, "  %-8s", label);
+	table_add(table, STYLE_PLAIN, "%s", text);
+}
+
+static void add_cpus(struct table *table, const char *label, const struct tally_cpuset *cpus)
+{
+	char list[TALLY_CPUSET_TEXT_SIZE];
+	add_field(table, label, tally_cpuset_format(cpus, list, sizeof(list)));
+}
+
+static void add_model(struct table *table, const struct tally_core_type *type)
+{
+	char text[128] = "";
+	if (type->midr)
+		snprintf(text, sizeof(text), "MIDR 0x%08x (r%up%u)", type->midr,
+			 type->midr >> 20 & 0xf, type->midr & 0xf);
+	else if (type->vendor_id)
+		snprintf(text, sizeof(text), "%.32s family %u, model 0x%x, stepping %u",
+			 type->vendor_id, type->family, type->model, type->stepping);
+	add_field(table, "model", text);
+}
+
+static void add_pmu(struct table *table, const struct tally_core_type *type)
+{
+	char text[320], width[32] = "", fixed[32] = "";
+	snprintf(text, sizeof(text), "%s%s", type->pmu ? type->pmu : "none",
+		 type->pmu_assumed ? " (assumed)" : "");
+	add_field(table, "PMU", text);
+	if (!type->pmu)
+		return;
+	if (type->counter_bits)
+		snprintf(width, sizeof(width), " of %u bits", type->counter_bits);
+	if (type->fixed_counters)
+		snprintf(fixed, sizeof(fixed), ", %u fixed", type->fixed_counters);
+	if (type->general_counters)
+		snprintf(text, sizeof(text), "%u general%s%s%s", type->general_counters, width,
+			 fixed, type->counters_assumed ? " (by design)" : "");
+	else
+		snprintf(text, sizeof(text), "an unknown number%s", width);
+	add_field(table, "counters", text);
+}
+
+static void print_type(const struct tally_core_type *type)
+{
+	printf("\n%s", style(stdout, STYLE_STRONG));
+	if (type->vendor && strncmp(type->name, type->vendor, strlen(type->vendor)) != 0)
+		printf("%s ", type->vendor);
+	put_text(stdout, type->name);
+	if (type->hybrid_type && !strstr(type->name, "-core"))
+		printf(" (%s)", type->hybrid_type == 0x40 ? "P-core" : "E-core");
+	printf("%s\n", style(stdout, STYLE_PLAIN));
+
+	struct table table = {.alignment = "ll"};
+	add_cpus(&table, "CPUs", &type->cpus);
+	add_cpus(&table, "offline", &type->offline);
+	add_field(&table, "product", type->product);
+	add_model(&table, type);
+	if (count_of(&type->cpus))
+		add_pmu(&table, type);
+	add_field(&table, "manual", type->manual);
+	table_flush(&table, stdout);
+}
+
+static void print_text(struct tally_machine *machine, const struct tally_machine_summary *summary)
+{
+	const struct tally_cpuset *online = tally_machine_online(machine);
+	printf("%s%zu CPU%s online", style(stdout, STYLE_STRONG), count_of(online),
+	       plural(count_of(online)));
+	if (summary->socket_count)
+		printf(" in %zu socket%s", summary->socket_count, plural(summary->socket_count));
+	printf("%s\n", style(stdout, STYLE_PLAIN));
+
+	struct table table = {.alignment = "ll"};
+	for (size_t i = 0; summary->socket_count > 1 && i < summary->socket_count; i++)
+		add_cpus(&table, "socket", &summary->sockets[i]);
+	add_cpus(&table, "offline", &summary->offline);
+	table_flush(&table, stdout);
+
+	const struct tally_core_type *type;
+	for (size_t i = 0; (type = core_type(machine, i)); i++)
+		print_type(type);
+	if (summary->note_count)
+		putchar('\n');
+	for (size_t i = 0; i < summary->note_count; i++)
+		put_note(stdout, summary->notes[i]);
+}
+
+static void put_count_if(struct json *json, const char *key, bool known, uint64_t count)
+{
+	if (known)
+		json_put_count(json, key, count);
+	else
+		json_put_null(json, key);
+}
+
+static void put_type(struct json *json, const struct tally_core_type *type)
+{
+	json_open_object(json, NULL);
+	json_put_text(json, "name", type->name);
+	json_put_cpus(json, "cpus", &type->cpus);
+	json_put_text(json, "pmu", type->pmu);
+	json_put_bool(json, "pmu_assumed", type->pmu_assumed);
+	json_put_cpus(json, "offline", &type->offline);
+	json_put_text(json, "vendor", type->vendor);
+	json_put_text(json, "product", type->product);
+	json_put_text(json, "vendor_id", type->vendor_id);
+	put_count_if(json, "family", type->vendor_id, type->family);
+	put_count_if(json, "model", type->vendor_id, type->model);
+	put_count_if(json, "stepping", type->vendor_id, type->stepping);
+	if (type->midr)
+		json_put_hex(json, "midr", type->midr);
+	else
+		json_put_null(json, "midr");
+	put_count_if(json, "general_counters", type->general_counters, type->general_counters);
+	put_count_if(json, "fixed_counters", type->general_counters || type->fixed_counters,
+		     type->fixed_counters);
+	put_count_if(json, "counter_bits", type->counter_bits, type->counter_bits);
+	json_put_bool(json, "counters_assumed", type->counters_assumed);
+	json_put_text(json, "manual", type->manual);
+	json_close_object(json);
+}
+
+static void put_types(struct json *json, const char *key, struct tally_machine *machine,
+		      bool online)
+{
+	const struct tally_core_type *type;
+	json_open_array(json, key);
+	for (size_t i = 0; (type = core_type(machine, i)); i++)
+		if ((count_of(&type->cpus) > 0) == online)
+			put_type(json, type);
+	json_close_array(json);
+}
+
+static void print_json(struct tally_machine *machine, const struct tally_machine_summary *summary)
+{
+	struct json json = json_begin(stdout);
+	put_types(&json, "core_types", machine, true);
+	put_types(&json, "offline_core_types", machine, false);
+	json_put_cpus(&json, "online", tally_machine_online(machine));
+	json_put_cpus(&json, "offline", &summary->offline);
+	if (summary->socket_count) {
+		json_open_array(&json, "sockets");
+		for (size_t i = 0; i < summary->socket_count; i++)
+			json_put_cpus(&json, NULL, &summary->sockets[i]);
+		json_close_array(&json);
+	} else {
+		json_put_null(&json, "sockets");
+	}
+	json_open_array(&json, "notes");
+	for (size_t i = 0; i < summary->note_count; i++)
+		json_put_text(&json, NULL, summary->notes[i]);
+	json_close_array(&json);
+	json_end(&json);
+}
+
+/* False if only help was wanted. */
+static bool parse_request(int argc, char **argv, struct request *request)
+{
+	static const struct option options[] = {
+		{"machine", required_argument, NULL, 'm'},
+		{"save", required_argument, NULL, 's'},
+		{"format", required_argument, NULL, 'f'},
+		{"json", no_argument, NULL, 'j'},
+		{"events", required_argument, NULL, 'e'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
+	};
+	static const char *const formats[] = {"text", "json", NULL};
+	/* --events is accepted so that one set of flags serves list, encode and cpus. */
+	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
+		if (option == 'h')
+			return false;
+		if (option == 'm')
+			request->snapshot = optarg;
+		else if (option == 's')
+			request->save_to = optarg;
+		else if (option == 'f' || option == 'j')
+			request->json = option == 'j' || parse_choice("--format", optarg, formats);
+	}
+	if (optind < argc)
+		fail_with_fix("to read a snapshot, write --machine before its name",
+			      "unexpected argument '%s'", argv[optind]);
+	return true;
+}
+
+int cpus_command(int argc, char **argv)
+{
+	struct request request = {0};
+	if (!parse_request(argc, argv, &request)) {
+		fputs(usage, stdout);
+		return 0;
+	}
+	struct tally_machine *machine;
+	const struct tally_machine_summary *summary;
+	check(tally_machine_open(request.snapshot, &machine));
+	check(tally_machine_summary(machine, &summary));
+	if (request.save_to)
+		check(tally_machine_save(machine, request.save_to));
+	(request.json ? print_json : print_text)(machine, summary);
+	if (request.save_to && !request.json) {
+		fputs("\nSaved a snapshot in ", stdout);
+		put_text(stdout, request.save_to);
+		putchar('\n');
+	}
+	tally_machine_free(machine);
+	return 0;
+}

@@ -1,0 +1,81 @@
+/* A snapshot is the machine's own files and, where this user may read them, its tracepoints. */
+#include "base/file.h"
+#include "base/util.h"
+#include "event/tracepoint.h"
+#include "machine/save.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Each has lines such as "p:SYSTEM/NAME WHERE". Kernels before 5.0 have only the last two. */
+static const char *const probe_lists[] = {"../dynamic_events", "../kprobe_events",
+					  "../uprobe_events"};
+
+/* People name their probes after their own programs. */
+static bool is_user_made(const char *folder, char *const *probes)
+{
+	if (strncmp(folder, "user_events", strlen("user_events")) == 0)
+		return true;
+	size_t length = strlen(folder);
+	for (size_t i = 0; i < TL_LENGTH(probe_lists); i++)
+		for (const char *at = probes[i]; at && (at = strstr(at, folder)); at += length)
+			if (at[length] <= ' ')
+				return true;
+	return false;
+}
+
+/* False if user-made tracepoints cannot be told from the kernel's. */
+static bool read_probes(int events, char **probes)
+{
+	for (size_t i = 0; i < TL_LENGTH(probe_lists); i++) {
+		size_t length;
+		int errnum = tl_read_file(events, probe_lists[i], 16 << 20, &probes[i], &length);
+		if (errnum && errnum != ENOENT)
+			return false;
+	}
+	return true;
+}
+
+static void save_ids(struct tl_saver *saver, int events, const struct tl_names *names)
+{
+	char *probes[TL_LENGTH(probe_lists)] = {0};
+	size_t count = read_probes(events, probes) ? names->count : 0;
+	for (size_t i = 0; i < count; i++) {
+		char *folder = names->items[i], id[32];
+		folder[strcspn(folder, ":")] = '/';
+		if (!is_user_made(folder, probes) &&
+		    !tl_read_text(events, id, sizeof(id), "%s/id", folder))
+			tl_save_line(saver, id, "sys/kernel/tracing/events/%s/id", folder);
+	}
+	for (size_t i = 0; i < TL_LENGTH(probes); i++)
+		free(probes[i]);
+}
+
+static struct tally_error *save_tracepoints(struct tl_saver *saver)
+{
+	struct tally_catalog *catalog;
+	TL_TRY(tally_catalog_open(saver->machine, NULL, &catalog));
+	TL_CLEANUP(tl_names_clear) struct tl_names names = {0};
+	struct tally_error *error = tl_tracepoints_match(catalog, "*:*", &names);
+	if (!error)
+		save_ids(saver, catalog->tracepoints, &names);
+	tally_catalog_free(catalog);
+	if (error && error->code != TALLY_ERROR_PERMISSION &&
+	    error->code != TALLY_ERROR_UNSUPPORTED)
+		return error;
+	tally_error_free(error);
+	return NULL;
+}
+
+struct tally_error *tally_machine_save(struct tally_machine *machine, const char *folder)
+{
+	struct tl_saver saver;
+	TL_TRY(tl_save_begin(machine, folder, &saver));
+	struct tally_error *error = saver.error ? NULL : save_tracepoints(&saver);
+	if (!saver.error)
+		saver.error = error;
+	else
+		tally_error_free(error);
+	return tl_save_end(&saver);
+}
