@@ -3,6 +3,9 @@
 #include "support/planning.h"
 #include "support/snapshot.h"
 
+#include <sys/inotify.h>
+#include <unistd.h>
+
 #define assert_plan(snapshot, batches, text) assert_string_equal(plan_text(snapshot, batches), text)
 #define assert_no_room(snapshot, batches, part) \
 	assert_error(plan_error(snapshot, batches, false), TALLY_ERROR_NO_ROOM, part)
@@ -156,6 +159,22 @@ TEST(software_events_share_a_group_except_breakpoints_in_sets)
 		    "[cs mem:0x10:w faults] [cycles] [mem:0x20:w] [mem:0x30:w] [cs cs]");
 }
 
+TEST(software_events_need_neither_cpuinfo_nor_pmus)
+{
+const char *skylake = snapshot_skylake();
+struct tally_events *events = events_of(skylake, "task-clock,{cs,faults},mem:0x10:w");
+int watch = inotify_init1(IN_NONBLOCK);
+assert_true(inotify_add_watch(watch, text_of("%s/proc/cpuinfo", skylake), IN_OPEN) >= 0);
+assert_true(inotify_add_watch(watch, text_of("%s/" TL_PMU_FOLDER, skylake), IN_OPEN) >= 0);
+struct tally_plan *plan;
+assert_ok(tally_plan_new(events, NULL, &plan));
+char opened[512];
+assert_true(read(watch, opened, sizeof(opened)) < 0);
+close(watch);
+tally_plan_free(plan);
+tally_events_free(events);
+}
+
 TEST(multiplexing_can_be_forbidden)
 {
 	const char *skylake = snapshot_skylake();
@@ -190,7 +209,8 @@ int main(void)
 		cmocka_unit_test(pinned_events_stand_alone_and_take_room_first),
 		cmocka_unit_test(sets_compete_with_set_0_alone),
 		cmocka_unit_test(software_events_share_a_group_except_breakpoints_in_sets),
-		cmocka_unit_test(multiplexing_can_be_forbidden),
+		cmocka_unit_test(software_events_need_neither_cpuinfo_nor_pmus),
+cmocka_unit_test(multiplexing_can_be_forbidden),
 		cmocka_unit_test(doubts_are_noted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

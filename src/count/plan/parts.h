@@ -82,6 +82,9 @@ struct tl_planner {
 	size_t sketch_count;
 };
 
+/* plan.c: frees all but the plan. */
+void tl_planner_clear(struct tl_planner *planner);
+
 /* members.c */
 struct tally_error *tl_plan_members(struct tl_planner *planner);
 

@@ -1,7 +1,7 @@
 #include "base/util.h"
 #include "count/plan/parts.h"
 
-static void planner_clear(struct tl_planner *planner)
+void tl_planner_clear(struct tl_planner *planner)
 {
 	for (size_t i = 0; i < planner->sketch_count; i++)
 		free(planner->sketches[i].members);
@@ -11,7 +11,6 @@ static void planner_clear(struct tl_planner *planner)
 	free(planner->banks);
 	free(planner->places);
 	free(planner->members);
-	tally_plan_free(planner->plan);
 }
 
 static struct tally_error *make_groups(struct tl_planner *planner)
@@ -25,28 +24,34 @@ static struct tally_error *make_groups(struct tl_planner *planner)
 	return NULL;
 }
 
-struct tally_error *tally_plan_new(struct tally_events *events,
-				   const struct tally_plan_options *options,
-				   struct tally_plan **plan)
+static struct tally_error *fill(struct tally_plan *plan, bool no_multiplexing)
 {
-	*plan = NULL;
-	struct tally_plan_options chosen;
-	TL_TRY(TL_COPY_OPTIONS(&chosen, options));
-	TL_CLEANUP(planner_clear)
-	struct tl_planner planner = {.plan = calloc(1, sizeof(**plan)),
-				     .no_multiplexing = chosen.no_multiplexing};
-	if (!planner.plan)
-		return tl_no_memory();
-	planner.plan->events = tl_events_keep(events);
-
+	TL_CLEANUP(tl_planner_clear)
+	struct tl_planner planner = {.plan = plan, .no_multiplexing = no_multiplexing};
 	TL_TRY(tl_plan_members(&planner));
 	TL_TRY(tl_plan_braces(&planner));
 	TL_TRY(tl_plan_loose(&planner));
 	tl_sketches_sort(&planner);
 	TL_TRY(tl_plan_turns(&planner));
-	TL_TRY(make_groups(&planner));
-	*plan = TL_TAKE(planner.plan);
-	return NULL;
+	return make_groups(&planner);
+}
+
+struct tally_error *tally_plan_new(struct tally_events *events,
+				   const struct tally_plan_options *options, struct tally_plan **plan)
+{
+	*plan = NULL;
+	struct tally_plan_options chosen;
+	TL_TRY(TL_COPY_OPTIONS(&chosen, options));
+	struct tally_plan *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	made->events = tl_events_keep(events);
+	struct tally_error *error = fill(made, chosen.no_multiplexing);
+	if (error)
+		tally_plan_free(made);
+	else
+		*plan = made;
+	return error;
 }
 
 void tally_plan_free(struct tally_plan *plan)
