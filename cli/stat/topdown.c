@@ -137,6 +137,19 @@ static void put_share(FILE *sentence, const struct tree *tree, size_t index)
 		result.value);
 }
 
+/* Follows the largest child while it explains half of its parent: others may have been left out. */
+static void put_path(FILE *sentence, const struct tree *tree, size_t parent)
+{
+	for (const char *link = ", above all in ";; link = " > ") {
+		size_t child = largest_loss(tree, parent, TALLY_NONE);
+		if (child == TALLY_NONE || 2 * metrics_result(tree->view, child).value <
+						   metrics_result(tree->view, parent).value)
+			return;
+		fprintf(sentence, "%s%s", link, node(tree, child)->name);
+		parent = child;
+	}
+}
+
 static void put_conclusion(FILE *sentence, const struct tree *tree)
 {
 	size_t worst = largest_loss(tree, TALLY_NONE, TALLY_NONE);
@@ -155,9 +168,7 @@ static void put_conclusion(FILE *sentence, const struct tree *tree)
 		fputs("; the estimates cannot tell which.", sentence);
 		return;
 	}
-	for (const char *link = ", above all in ";
-	     (worst = largest_loss(tree, worst, TALLY_NONE)) != TALLY_NONE; link = " > ")
-		fprintf(sentence, "%s%s", link, node(tree, worst)->name);
+	put_path(sentence, tree, worst);
 	fputc('.', sentence);
 }
 

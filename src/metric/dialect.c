@@ -27,6 +27,8 @@ static const struct {
 	{"PERF_METRICS.BRANCH_MISPREDICTS", "topdown-br-mispredict"},
 	{"PERF_METRICS.FETCH_LATENCY", "topdown-fetch-lat"},
 	{"PERF_METRICS.MEMORY_BOUND", "topdown-mem-bound"},
+	/* No event of the tables has this umask bit, so it would be refused with the name. */
+	{"EXE_ACTIVITY.3_PORTS_UTIL:u0x80", "\"0xa6~umask=0x80\""},
 	/*
 	 * Intel's formulas halve these two, which is right only when both threads of each core are
 	 * counted. What stands for them is twice the counted thread's share, for any target.

@@ -9,6 +9,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* No PMU holds a larger group. */
+enum {
+	MOST_COUNTERS = 64
+};
+
 struct candidate {
 	const struct tl_event *event;
 	char *name; /* of what it counts; NULL if it takes no part in ratios */
@@ -18,7 +23,7 @@ struct candidate {
 struct candidates {
 	struct candidate *list;
 	size_t count;
-	size_t *partners; /* the few that some ratio can take as another operand */
+	const struct candidate **partners; /* the first of each kind that a ratio might take */
 	size_t partner_count;
 };
 
@@ -58,6 +63,23 @@ static struct tally_error *identify(struct candidate *candidate)
 	return candidate->name ? NULL : tl_no_memory();
 }
 
+/* Whether the event could be some ratio's operand, and no earlier partner would do as well. */
+static bool is_new_partner(const struct candidates *candidates, const struct candidate *candidate)
+{
+	if (!tl_generic_find(candidate->name) && !strcasestr(candidate->name, "-load") &&
+	    strncasecmp(candidate->name, "topdown", strlen("topdown")) != 0)
+		return false;
+	for (size_t i = 0; i < candidates->partner_count; i++) {
+		const struct candidate *earlier = candidates->partners[i];
+		const struct tally_event *a = &earlier->event->public,
+					 *b = &candidate->event->public;
+		if (tl_name_compare(earlier->name, candidate->name) == 0 && a->modes == b->modes &&
+		    a->set == b->set && tl_count_alike(earlier->event, candidate->event))
+			return false;
+	}
+	return true;
+}
+
 static struct tally_error *find_candidates(const struct tally_metrics *metrics,
 					   struct candidates *candidates)
 {
@@ -76,44 +98,43 @@ static struct tally_error *find_candidates(const struct tally_metrics *metrics,
 		if (event->flags & TALLY_EVENT_OPERANDS || !event->public.encoding_count)
 			continue;
 		TL_TRY(identify(candidate));
-		if (!*candidate->name)
+		if (!is_new_partner(candidates, candidate))
 			continue;
 		if (!TL_PUSH(candidates->partners, candidates->partner_count))
 			return tl_no_memory();
-		candidates->partners[candidates->partner_count - 1] = i;
+		candidates->partners[candidates->partner_count - 1] = candidate;
 	}
 	return NULL;
 }
 
-/* How well an event suits as another's operand: 0 not at all, and best from the same group. */
-static unsigned suitability(const struct tl_event *event, const struct tl_event *partner)
+static bool suits(const struct candidate *own, const struct candidate *partner, const char *name)
 {
-	const struct tally_event *a = &event->public, *b = &partner->public;
-	if ((a->modes != b->modes && !tl_seconds_per_count(b)) || (b->set && b->set != a->set) ||
-	    !tl_count_alike(event, partner))
-		return 0;
-	return a->leader == b->leader ? 3 : a->set == b->set ? 2 : 1;
+	const struct tally_event *a = &own->event->public, *b = &partner->event->public;
+	return partner->name && tl_name_compare(partner->name, name) == 0 &&
+	       (a->modes == b->modes || tl_seconds_per_count(b)) && (!b->set || b->set == a->set) &&
+	       tl_count_alike(own->event, partner->event);
 }
 
+/* Prefers an event of the same group, and then one of the same set. */
 static size_t find_partner(const struct candidates *candidates, size_t event, const char *operand)
 {
 	const struct candidate *own = &candidates->list[event];
 	const char *name = canonical(operand);
 	if (strcmp(name, "this") == 0 || tl_name_compare(name, own->name) == 0)
 		return event;
-	size_t best = TALLY_NONE;
-	unsigned best_suitability = 0;
+	size_t leader = own->event->public.leader, found = TALLY_NONE;
+	for (size_t i = leader; i < TL_MIN(candidates->count, leader + MOST_COUNTERS) &&
+				candidates->list[i].event->public.leader == leader;
+	     i++)
+		if (suits(own, &candidates->list[i], name))
+			return i;
 	for (size_t i = 0; i < candidates->partner_count; i++) {
-		const struct candidate *partner = &candidates->list[candidates->partners[i]];
-		if (tl_name_compare(partner->name, name) != 0)
-			continue;
-		unsigned suits = suitability(own->event, partner->event);
-		if (suits > best_suitability) {
-			best = candidates->partners[i];
-			best_suitability = suits;
-		}
+		const struct candidate *partner = candidates->partners[i];
+		if ((found == TALLY_NONE || partner->event->public.set) &&
+		    suits(own, partner, name))
+			found = (size_t)(partner - candidates->list);
 	}
-	return best;
+	return found;
 }
 
 /* A helper is named after what it explains: the `_rate` of page-faults is "page-faults_rate". */
