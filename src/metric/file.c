@@ -160,10 +160,24 @@ static struct tally_error *read_line(struct reader *reader, char *line)
 	return read_key(reader, line);
 }
 
+/* Text that was copied from a web page has no-break spaces. */
+static void plain_spaces(char *text)
+{
+	char *to = text;
+	for (; *text; text++) {
+		if (text[0] == '\xc2' && text[1] == '\xa0')
+			*++text = ' ';
+		*to++ = *text;
+	}
+	*to = '\0';
+}
+
 static struct tally_error *read_lines(struct tl_source *source)
 {
 	struct reader reader = {.source = source, .current = &source->shared};
 	char *next = source->text;
+	if (source->tier == TL_TIER_FILES)
+		plain_spaces(next);
 	if (strncmp(next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		next += strlen(BYTE_ORDER_MARK);
 	while (*next) {

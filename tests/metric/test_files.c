@@ -35,6 +35,8 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 		"a-b-b\n",
 		"[gap]\nunit: faults\nformula:\n  page-faults -\n  # why\n  #seconds * "
 		"minor-faults\n",
+		"[gap]\nformula:\xc2\xa0page-faults\xc2\xa0- 6\nunit:\xc2\xa0"
+		"faults\n",
 		"[_m]\nformula: 2 * minor-faults\n[gap]\nunit: faults\nformula: page-faults - _m\n",
 		"[gap]\nwhen: #amd\nformula: 0\n[gap]\nunit: faults\nformula: page-faults - 6\n",
 	};
