@@ -3,6 +3,7 @@
 #define CLI_COMMANDS_H
 
 int cpus_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
 int encode_command(int argc, char **argv);
 int events_command(int argc, char **argv);
 int metrics_command(int argc, char **argv);

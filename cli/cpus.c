@@ -1,5 +1,6 @@
 /* tally cpus: the core types of a machine. */
 #include "commands.h"
+#include "common/catalog.h"
 #include "common/fail.h"
 #include "common/json.h"
 #include "common/options.h"
@@ -13,12 +14,12 @@ static const char usage[] =
 	"\n"
 	"Shows each core type: its CPUs, model, PMU, counters and manual.\n"
 	"\n"
-	"  --machine DIR    read a snapshot: a folder that holds proc/ and sys/,\n"
-	"                   or a copy of /proc/cpuinfo\n"
-	"  --save DIR       write a snapshot into a new or empty folder; it holds\n"
-	"                   nothing that identifies the host or its users\n"
-	"  --format FORMAT  text or json\n"
-	"  --json           short for --format json\n"
+	"      --machine DIR   read a snapshot: a folder that holds proc/ and sys/,\n"
+	"                      or a copy of /proc/cpuinfo\n"
+	"      --save DIR      write a snapshot into a new or empty folder; it holds\n"
+	"                      nothing that identifies the host or its users\n"
+	"      --format FORMAT text or json\n"
+	"      --json          short for --format json\n"
 	"\n"
 	"Examples:\n"
 	"  tally cpus\n"
@@ -212,21 +213,18 @@ static void print_json(struct tally_machine *machine, const struct tally_machine
 /* False if only help was wanted. */
 static bool parse_request(int argc, char **argv, struct request *request)
 {
-	static const struct option options[] = {
-		{"machine", required_argument, NULL, 'm'},
-		{"save", required_argument, NULL, 's'},
-		{"format", required_argument, NULL, 'f'},
-		{"json", no_argument, NULL, 'j'},
-		{"events", required_argument, NULL, 'e'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
-	};
+	static const struct option options[] = {{"save", required_argument, NULL, 's'},
+						{"format", required_argument, NULL, 'f'},
+						{"json", no_argument, NULL, 'j'},
+						{"help", no_argument, NULL, 'h'},
+						CATALOG_OPTIONS,
+						{0}};
 	static const char *const formats[] = {"text", "json", NULL};
 	/* --events is accepted so that one set of flags serves list, encode and cpus. */
 	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
 		if (option == 'h')
 			return false;
-		if (option == 'm')
+		if (option == OPTION_MACHINE)
 			request->snapshot = optarg;
 		else if (option == 's')
 			request->save_to = optarg;

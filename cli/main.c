@@ -14,6 +14,7 @@ static const struct command {
 	{"cpus", "show the core types, their PMUs and counters", cpus_command},
 	{"encode", "show what the kernel is told for an event", encode_command},
 	{"events", "import the vendors' tables of events and metrics", events_command},
+	{"doctor", "try what works here, and say how to fix the rest", doctor_command},
 	{NULL, NULL, NULL},
 };
 

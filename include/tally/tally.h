@@ -24,6 +24,7 @@
 #include <tally/reader.h>
 #include <tally/reading.h>
 #include <tally/sets.h>
+#include <tally/trial.h>
 
 TALLY_BEGIN
 

@@ -1,0 +1,146 @@
+/* tally doctor: what works here, and how to fix the rest. */
+#include "commands.h"
+#include "common/fail.h"
+#include "common/json.h"
+#include "common/options.h"
+#include "common/text.h"
+#include "doctor/trials.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char usage[] =
+	"Usage: tally doctor [--json]\n"
+	"\n"
+	"Tries counting, groups, sampling, user-space reads and tracepoints as this\n"
+	"user. For each that fails, it gives the cause and the fix. It changes nothing,\n"
+	"and exits with 0 whatever it finds.\n"
+	"\n"
+	"      --format FORMAT text or json\n"
+	"      --json          short for --format json\n"
+	"\n"
+	"Examples:\n"
+	"  tally doctor\n"
+	"  tally doctor --json | jq '.checks[] | select(.status != \"ok\")'\n";
+
+static const char *const verdict_names[] = {"failed", "limited", "ok"};
+
+enum {
+	NAME_WIDTH = 19,
+	VERDICT_WIDTH = 9
+};
+
+static void blame_signal(struct finding *finding, int number)
+{
+	if (number == SIGSYS)
+		conclude(
+			finding, VERDICT_FAILED,
+			"allow perf_event_open in the seccomp profile of the container or service\n"
+			"Docker: --cap-add PERFMON; systemd: SystemCallFilter=perf_event_open",
+			"a policy filter (seccomp) kills the process that tries it");
+	else
+		conclude(finding, VERDICT_FAILED, NULL, "the trial died of signal %d (%s)", number,
+			 strsignal(number));
+}
+
+/* In a process of its own, because a filter may answer a system call by killing the caller. */
+static void run_apart(const struct trial *trial, struct finding *finding)
+{
+	conclude(finding, VERDICT_FAILED, NULL, "the trial ended early");
+	pid_t child = fork();
+	if (child < 0) { /* a limit on processes is no reason to fail the trial */
+		trial->run(finding);
+		return;
+	}
+	if (child == 0) {
+		setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+		trial->run(finding);
+		_exit(0);
+	}
+	int status = 0;
+	if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && WIFSIGNALED(status))
+		blame_signal(finding, WTERMSIG(status));
+}
+
+static void print_fix(const struct finding *findings, size_t index)
+{
+	const char *fix = findings[index].fix;
+	if (!*fix)
+		return;
+	size_t first = 0;
+	while (strcmp(findings[first].fix, fix) != 0)
+		first++;
+	printf("%*s%s%-*s%s", NAME_WIDTH, "", style(stdout, STYLE_FAINT), VERDICT_WIDTH,
+	       "fix:", style(stdout, STYLE_PLAIN));
+	if (first < index)
+		printf("as for %s\n", trials[first].name);
+	else
+		put_wrapped(stdout, fix, NAME_WIDTH + VERDICT_WIDTH);
+}
+
+static void print_text(const struct finding *findings)
+{
+	static const enum style styles[] = {STYLE_BAD, STYLE_CAUTION, STYLE_GOOD};
+	size_t working = 0;
+	for (size_t i = 0; i < trial_count; i++) {
+		enum verdict verdict = findings[i].verdict;
+		printf("%-*s%s%-*s%s", NAME_WIDTH, trials[i].name, style(stdout, styles[verdict]),
+		       VERDICT_WIDTH, verdict_names[verdict], style(stdout, STYLE_PLAIN));
+		put_wrapped(stdout, findings[i].detail, NAME_WIDTH + VERDICT_WIDTH);
+		print_fix(findings, i);
+		working += verdict == VERDICT_OK;
+	}
+	printf("\n%zu of %zu work in full.\n", working, trial_count);
+}
+
+static void print_json(const struct finding *findings)
+{
+	struct json json = json_begin(stdout);
+	json_open_array(&json, "checks");
+	for (size_t i = 0; i < trial_count; i++) {
+		json_open_object(&json, NULL);
+		json_put_text(&json, "name", trials[i].name);
+		json_put_text(&json, "status", verdict_names[findings[i].verdict]);
+		json_put_text(&json, "detail", findings[i].detail);
+		json_put_text(&json, "fix", *findings[i].fix ? findings[i].fix : NULL);
+		json_close_object(&json);
+	}
+	json_close_array(&json);
+	json_end(&json);
+}
+
+int doctor_command(int argc, char **argv)
+{
+	static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+						{"json", no_argument, NULL, 'j'},
+						{"help", no_argument, NULL, 'h'},
+						{0}};
+	static const char *const formats[] = {"text", "json", NULL};
+	bool json = false;
+	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			return 0;
+		}
+		json = option == 'j' || parse_choice("--format", optarg, formats);
+	}
+	if (optind < argc)
+		fail_with_fix("'tally doctor' takes none", "unexpected argument '%s'",
+			      argv[optind]);
+
+	size_t size = trial_count * sizeof(struct finding);
+	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct finding *findings = allocated(shared == MAP_FAILED ? NULL : shared);
+	signal(SIGCHLD, SIG_DFL); /* if it is ignored, a child leaves no status */
+	for (size_t i = 0; i < trial_count; i++)
+		run_apart(&trials[i], &findings[i]);
+	(json ? print_json : print_text)(findings);
+	munmap(shared, size);
+	return 0;
+}

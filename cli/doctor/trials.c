@@ -1,0 +1,269 @@
+#include "doctor/trials.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <tally/reader.h>
+#include <tally/trial.h>
+#include <time.h>
+
+enum {
+	MOST_EVENTS = 36
+};
+
+void conclude(struct finding *finding, enum verdict verdict, const char *fix, const char *format,
+	      ...)
+{
+	va_list args;
+	va_start(args, format);
+	vsnprintf(finding->detail, sizeof(finding->detail), format, args);
+	va_end(args);
+	snprintf(finding->fix, sizeof(finding->fix), "%s", fix ? fix : "");
+	finding->verdict = verdict;
+}
+
+/* Makes an error the finding, and frees it. */
+static bool failed(struct finding *finding, struct tally_error *error)
+{
+	if (!error)
+		return false;
+	conclude(finding, VERDICT_FAILED, error->fix, "%s", error->message);
+	tally_error_free(error);
+	return true;
+}
+
+/* Computes, and sleeps so that the scheduler has something to do. */
+static void work(void)
+{
+	for (int i = 0; i < 200000; i++)
+		__asm__ volatile("");
+	nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static struct tally_events *events_of(struct finding *finding, const char *specs)
+{
+	struct tally_events *events = NULL;
+	if (!failed(finding, tally_events_new(NULL, &events)) &&
+	    !failed(finding, tally_events_add(events, specs, NULL)))
+		return events;
+	tally_events_free(events);
+	return NULL;
+}
+
+static struct tally_meter *started(struct finding *finding, const char *specs,
+				   const struct tally_target *target)
+{
+	struct tally_events *events = events_of(finding, specs);
+	struct tally_meter *meter = NULL;
+	bool runs = events && !failed(finding, tally_meter_new(events, NULL, &meter)) &&
+		    !failed(finding, tally_meter_attach(meter, target)) &&
+		    !failed(finding, tally_meter_start(meter));
+	tally_events_free(events);
+	if (runs)
+		return meter;
+	tally_meter_free(meter);
+	return NULL;
+}
+
+static bool watchdog_is_on(void)
+{
+	FILE *file = fopen("/proc/sys/kernel/nmi_watchdog", "re");
+	bool on = file && fgetc(file) == '1';
+	if (file)
+		fclose(file);
+	return on;
+}
+
+static void blame_a_holder(struct finding *finding, const char *spec)
+{
+	if (watchdog_is_on())
+		conclude(finding, VERDICT_FAILED, "run 'sudo sysctl kernel.nmi_watchdog=0'",
+			 "'%s' had to wait for a counter, and the NMI watchdog holds one", spec);
+	else
+		conclude(finding, VERDICT_FAILED,
+			 "end the other profiler or monitor that uses the PMU",
+			 "'%s' had to wait for a counter that is held elsewhere", spec);
+}
+
+static bool is_sound(struct finding *finding, const char *spec, const struct tally_reading *reading)
+{
+	if (reading->status != TALLY_EXACT)
+		blame_a_holder(finding, spec);
+	else if (!reading->value)
+		conclude(finding, VERDICT_FAILED,
+			 "a hypervisor or the firmware may have stopped the counters: look in "
+			 "'dmesg'",
+			 "'%s' opens, but counts nothing", spec);
+	return reading->status == TALLY_EXACT && reading->value;
+}
+
+/* Whether every event counts something, all of the time. Sets the finding either way. */
+static bool counts(struct finding *finding, const char *specs, const struct tally_target *target)
+{
+	struct tally_meter *meter = started(finding, specs, target);
+	if (!meter)
+		return false;
+	work();
+	const struct tally_events *events = tally_meter_events(meter);
+	struct tally_reading readings[MOST_EVENTS];
+	size_t count = tally_events_count(events);
+	bool sound = !failed(finding, tally_meter_stop(meter)) &&
+		     !failed(finding, tally_meter_read(meter, readings, count));
+	for (size_t i = 0; sound && i < count; i++)
+		sound = is_sound(finding, tally_events_get(events, i)->spec, &readings[i]);
+	if (sound)
+		conclude(finding, VERDICT_OK, NULL, "counted %s%s", specs,
+			 readings[0].modes == TALLY_MODE_USER ? " in user mode" : "");
+	tally_meter_free(meter);
+	return sound;
+}
+
+static void try_software(struct finding *finding)
+{
+	counts(finding, "task-clock", NULL);
+}
+
+static void try_hardware(struct finding *finding)
+{
+	counts(finding, "cycles,instructions", NULL);
+}
+
+static void try_kernel_mode(struct finding *finding)
+{
+	counts(finding, "context-switches:k", NULL);
+}
+
+static void try_whole_cpus(struct finding *finding)
+{
+	struct tally_target target = {.size = sizeof(target), .kind = TALLY_TARGET_CPUS};
+	if (counts(finding, "cpu-clock", &target))
+		conclude(finding, VERDICT_OK, NULL, "counted cpu-clock on every online CPU");
+}
+
+/* How many counters of every core type take cycles or instructions; 0 if that is not known. */
+static unsigned largest_group(struct finding *finding)
+{
+	struct tally_machine *machine;
+	if (failed(finding, tally_machine_open(NULL, &machine)))
+		return 0;
+	unsigned largest = MOST_EVENTS;
+	const struct tally_core_type *type;
+	for (size_t i = 0; !failed(finding, tally_machine_core_type(machine, i, &type)) && type;
+	     i++) {
+		unsigned size = type->general_counters +
+				(type->fixed_counters < 2 ? type->fixed_counters : 2);
+		if (type->pmu && size < largest)
+			largest = type->general_counters ? size : 0;
+	}
+	tally_machine_free(machine);
+	return largest < MOST_EVENTS ? largest : 0;
+}
+
+static void try_full_group(struct finding *finding, unsigned size)
+{
+	char specs[MOST_EVENTS * sizeof(",instructions")], *end = stpcpy(specs, "{cycles");
+	for (unsigned i = 1; i < size; i++)
+		end = stpcpy(end, ",instructions");
+	stpcpy(end, "}");
+	struct finding full = {0};
+	if (counts(&full, specs, NULL))
+		conclude(finding, VERDICT_OK, NULL, "counted a group of %u hardware events", size);
+	else
+		conclude(finding, VERDICT_LIMITED,
+			 watchdog_is_on() ? "run 'sudo sysctl kernel.nmi_watchdog=0'" : full.fix,
+			 "a small group counts, but not one of %u: %s", size, full.detail);
+}
+
+static bool has_hardware_events(void)
+{
+	struct tally_events *events = events_of(&(struct finding){0}, "cycles,instructions");
+	bool has = events;
+	tally_events_free(events);
+	return has;
+}
+
+static void try_groups(struct finding *finding)
+{
+	if (!has_hardware_events()) {
+		counts(finding, "{task-clock,cpu-clock}", NULL);
+		return;
+	}
+	unsigned size = counts(finding, "{cycles,instructions}", NULL) ? largest_group(finding) : 0;
+	if (size > 2)
+		try_full_group(finding, size);
+}
+
+static void try_sampling(struct finding *finding, const char *spec)
+{
+	struct tally_events *events = events_of(finding, spec);
+	if (events && !failed(finding, tally_try_sampling(events, 0)))
+		conclude(finding, VERDICT_OK, NULL, "sampled %s", spec);
+	tally_events_free(events);
+}
+
+static void try_timer_sampling(struct finding *finding)
+{
+	try_sampling(finding, "cpu-clock");
+}
+
+static void try_hardware_sampling(struct finding *finding)
+{
+	try_sampling(finding, "cycles");
+}
+
+/* A reason that has a fix gives it after a colon. */
+static void blame_slow_reads(struct finding *finding, const char *why)
+{
+	const char *colon = strstr(why, ": ");
+	if (colon)
+		conclude(finding, VERDICT_FAILED, colon + 2, "%.*s", (int)(colon - why), why);
+	else
+		conclude(finding, VERDICT_FAILED, NULL,
+			 "%s; tally_read() makes a system call instead", why);
+}
+
+static void read_twice(struct finding *finding, const struct tally_reader *reader)
+{
+	uint64_t before = 0, after = 0;
+	tally_read(reader, &before);
+	work();
+	tally_read(reader, &after);
+	const char *why_slow = tally_reader_why_slow(reader);
+	if (why_slow)
+		blame_slow_reads(finding, why_slow);
+	else if (after <= before)
+		conclude(finding, VERDICT_FAILED,
+			 "read with tally_meter_read(), which asks the kernel",
+			 "'cycles' did not rise: it read %" PRIu64 " and then %" PRIu64, before,
+			 after);
+	else
+		conclude(finding, VERDICT_OK, NULL, "read cycles with no system call");
+}
+
+static void try_user_reads(struct finding *finding)
+{
+	struct tally_meter *meter = started(finding, "cycles", NULL);
+	const struct tally_reader *reader;
+	if (meter && !failed(finding, tally_meter_reader(meter, &reader)))
+		read_twice(finding, reader);
+	tally_meter_free(meter);
+}
+
+static void try_tracepoints(struct finding *finding)
+{
+	counts(finding, "sched:sched_switch:k", NULL);
+}
+
+const struct trial trials[] = {
+	{"software counting", try_software},
+	{"hardware counting", try_hardware},
+	{"kernel mode", try_kernel_mode},
+	{"whole CPUs", try_whole_cpus},
+	{"groups", try_groups},
+	{"timer sampling", try_timer_sampling},
+	{"hardware sampling", try_hardware_sampling},
+	{"user-space reads", try_user_reads},
+	{"tracepoints", try_tracepoints},
+};
+const size_t trial_count = sizeof(trials) / sizeof(trials[0]);
