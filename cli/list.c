@@ -68,6 +68,15 @@ static size_t pad(size_t column, size_t to)
 	return column + spaces;
 }
 
+static size_t put_remark(const char *before, const char *text, const char *after)
+{
+	if (!*text)
+		return 0;
+	size_t columns = put_text(stdout, before);
+	columns += put_text(stdout, text);
+	return columns + put_text(stdout, after);
+}
+
 static void print_detail(const struct page *page, const char *label, const char *text)
 {
 	if (!*text)
@@ -85,14 +94,11 @@ static void print_event(struct page *page, const struct tally_listed_event *even
 	printf("  %s", page->strong);
 	size_t column = 2 + put_text(stdout, event->name);
 	fputs(page->plain, stdout);
-	if (*event->short_name)
-		column += put_text(stdout, " or ") + put_text(stdout, event->short_name);
+	column += put_remark(" or ", event->short_name, "");
+	column += put_remark(" (", event->unit, ")");
+	column += put_remark(" (", event->deprecated ? "deprecated" : "", ")");
 	column = pad(column, NAME_COLUMNS);
 	column += (size_t)printf("CPU %s", page->cpus_text);
-	if (*event->unit)
-		column += put_text(stdout, ", in ") + put_text(stdout, event->unit);
-	if (event->deprecated)
-		column += put_text(stdout, ", deprecated");
 	size_t start =
 		column + 2 > NAME_COLUMNS + CPU_COLUMNS ? column + 2 : NAME_COLUMNS + CPU_COLUMNS;
 	if (!*event->description) {

@@ -12,6 +12,7 @@ enum {
 	INTEL_REF_CYCLES = 0x0300,
 	INTEL_SLOTS = 0x0400,
 	INTEL_FIRST_FRACTION = 0x8000,
+	INTEL_LOW_COUNTERS = 0xf,
 	MSR_OFFCORE_0 = 0x1a6,
 	MSR_OFFCORE_1 = 0x1a7,
 	MSR_LOAD_LATENCY = 0x3f6,
@@ -76,6 +77,38 @@ static struct tally_error *constrain_intel_generic(struct tl_draft *draft, uint3
 	return NULL;
 }
 
+static bool is_one_of(const char *name, const char *const *names)
+{
+	while (*names && strcmp(name, *names) != 0)
+		names++;
+	return *names;
+}
+
+/* From Ice Lake to Redwood Cove, only four of the eight counters see the memory and front end. */
+static bool needs_low_counter(const struct tl_draft *draft)
+{
+	static const char *const coves[] = {"sapphire_rapids", "granite_rapids", "alderlake_hybrid",
+					    "meteorlake_hybrid", NULL};
+	static const uint8_t ice_lake_events[][2] = {{0x03, 0x0a}, {0x1f, 0x28}, {0x48, 0x54},
+						     {0x60, 0x8b}, {0xa8, 0xb0}, {0xb7, 0xbd},
+						     {0xd0, 0xe6}, {0xf0, 0xf4}, {0}};
+	static const uint8_t cove_events[][2] = {
+		{0x01, 0x2d}, {0x2f, 0x3b}, {0x3d, 0x8f}, {0xd0, 0xdf}, {0}};
+	const struct tally_encoding *encoding = &draft->encoding.public;
+	const char *design = tl_device_capability(draft->device, "pmu_name", (char[64]){0});
+	bool is_ice_lake = strcmp(design, "icelake") == 0;
+	if (strcmp(encoding->pmu, "cpu_atom") == 0 || !(is_ice_lake || is_one_of(design, coves)))
+		return false;
+	unsigned low_byte = encoding->config & 0xff;
+	if (encoding->type == PERF_TYPE_HW_CACHE)
+		return low_byte != PERF_COUNT_HW_CACHE_BPU;
+	for (const uint8_t(*range)[2] = is_ice_lake ? ice_lake_events : cove_events; **range;
+	     range++)
+		if (low_byte >= (*range)[0] && low_byte <= (*range)[1])
+			return true;
+	return false;
+}
+
 static struct tally_error *constrain_arm(struct tl_draft *draft, bool generic)
 {
 	struct tl_encoding *encoding = &draft->encoding;
@@ -92,8 +125,6 @@ static struct tally_error *constrain_arm(struct tl_draft *draft, bool generic)
 struct tally_error *tl_constrain(struct tl_draft *draft)
 {
 	struct tl_encoding *encoding = &draft->encoding;
-	if (encoding->kind != TL_PMU_CORE)
-		return NULL;
 	bool generic = encoding->public.type == PERF_TYPE_HARDWARE;
 	if (draft->device->pmu->arch == TL_ARCH_ARM_PMUV3)
 		return constrain_arm(draft, generic);
@@ -104,5 +135,7 @@ struct tally_error *tl_constrain(struct tl_draft *draft)
 	if (encoding->public.type != PERF_TYPE_HW_CACHE)
 		constrain_intel(encoding->public.config, encoding->public.config1,
 				&encoding->constraint);
+	if (!encoding->constraint.general && needs_low_counter(draft))
+		encoding->constraint.general = INTEL_LOW_COUNTERS;
 	return NULL;
 }

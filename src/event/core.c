@@ -12,9 +12,9 @@ static struct tally_error *lacks_event(struct tl_resolver *resolver, const struc
 {
 	const struct tl_pmu *pmu = device->pmu;
 	struct tally_error *reason =
-		tl_error(TALLY_ERROR_UNSUPPORTED, "the PMU %s %s no event for '%.*s'", pmu->name,
-			 pmu->assumed ? "is not in the snapshot, which so shows" : "has",
-			 TL_SHOW(resolver->spec->text));
+		tl_error(TALLY_ERROR_UNSUPPORTED, "%s %s has %s event for '%.*s'",
+			 pmu->assumed ? "the snapshot does not show whether" : "the PMU", pmu->name,
+			 pmu->assumed ? "an" : "no", TL_SHOW(resolver->spec->text));
 	return tl_lacks(resolver, tl_with_fix(reason, "'tally list' shows the events that it has"));
 }
 
@@ -157,10 +157,11 @@ static struct tally_error *find_family(struct tl_vendor *vendor, enum tl_vendor_
 				       const struct tally_core_type *type, const char *name,
 				       struct tl_vendor_event *event)
 {
-	struct family_search search = {.name = name, .event = event};
+	struct tl_vendor_event family = {0};
+	struct family_search search = {.name = name, .event = &family};
 	TL_TRY(tl_vendor_each(vendor, source, type, offer_member, &search));
-	if (search.mixed)
-		event->name = NULL;
+	if (family.name && !search.mixed)
+		*event = family;
 	return NULL;
 }
 
@@ -172,7 +173,7 @@ static struct tally_error *find_vendor(const struct tl_resolver *resolver,
 	struct tl_vendor *vendor = resolver->catalog->vendor;
 	for (size_t i = 0; !event->name && i < TL_LENGTH(order); i++) {
 		TL_TRY(tl_vendor_find(vendor, order[i], type, name, event));
-		if (!event->name && tl_spec_has_term(resolver->spec, "umask"))
+		if ((!event->name || event->refusal) && tl_spec_has_term(resolver->spec, "umask"))
 			TL_TRY(find_family(vendor, order[i], type, name, event));
 	}
 	return NULL;

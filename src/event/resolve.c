@@ -116,7 +116,9 @@ static struct tally_error *add_named(struct tl_resolver *resolver)
 		TL_TRY(add_alias_or_vendor(resolver, name));
 	if (!resolver->count && !resolver->lack && !tracepoint_first)
 		TL_TRY(add_tracepoint(resolver, name));
-	return resolver->count || resolver->lack ? NULL : tl_unknown_event(resolver);
+	if (resolver->count)
+		return NULL;
+	return resolver->lack ? tl_offer_masks(resolver) : tl_unknown_event(resolver);
 }
 
 static bool changes_code(struct tl_span terms, char separator)
@@ -145,6 +147,32 @@ static struct tally_error *add_drafts(struct tl_resolver *resolver)
 	return tl_apply_terms(resolver);
 }
 
+/* Says where an encoding rests on less than usual. Tables are consulted only for a strange CPU. */
+static struct tally_error *note_doubts(struct tl_resolver *resolver, const struct tl_device *device)
+{
+	if (device->pmu->assumed)
+		TL_TRY(tl_notes_add(resolver->notes,
+				    "the snapshot has no " TL_PMU_FOLDER ", so the PMUs' names, "
+				    "types and events are assumed from the CPUs' models"));
+	for (size_t next = 0;;) {
+		const struct tally_core_type *type;
+		TL_TRY(tl_catalog_next_type(resolver->catalog, device, &next, &type));
+		if (!type)
+			return NULL;
+		if (tl_core_type_is_known(type))
+			continue;
+		bool covered;
+		struct tally_error *unreadable = tl_vendor_covers(resolver->catalog->vendor,
+								  TL_VENDOR_TABLES, type, &covered);
+		covered = !unreadable && covered;
+		tally_error_free(unreadable);
+		if (!covered)
+			return tl_notes_add(resolver->notes,
+					    "this machine has a CPU that no table knows; generic, "
+					    "sysfs and raw events work all the same");
+	}
+}
+
 static struct tally_error *resolve(struct tl_resolver *resolver)
 {
 	resolver->modifiers = resolver->spec->modifiers;
@@ -153,8 +181,13 @@ static struct tally_error *resolve(struct tl_resolver *resolver)
 		return TL_TAKE(resolver->lack);
 	TL_TRY(tl_choose_cpus(resolver));
 	TL_TRY(tl_apply_attributes(resolver));
-	for (size_t i = 0; i < resolver->count; i++)
-		TL_TRY(tl_constrain(&resolver->drafts[i]));
+	for (size_t i = 0; i < resolver->count; i++) {
+		struct tl_draft *draft = &resolver->drafts[i];
+		if (draft->encoding.kind != TL_PMU_CORE)
+			continue;
+		TL_TRY(tl_constrain(draft));
+		TL_TRY(note_doubts(resolver, draft->device));
+	}
 	return tl_settle_precision(resolver);
 }
 

@@ -74,7 +74,7 @@ bool tl_spec_has_term(const struct tl_spec *spec, const char *name);
 /* breakpoint.c */
 struct tally_error *tl_add_breakpoint(struct tl_resolver *resolver);
 
-/* constraint.c */
+/* constraint.c: for a draft on a core PMU. */
 struct tally_error *tl_constrain(struct tl_draft *draft);
 
 /* scope.c: @cpus and precise levels. */
@@ -84,6 +84,8 @@ struct tally_error *tl_settle_precision(struct tl_resolver *resolver);
 /* unknown.c: errors that offer what does exist. */
 struct tally_error *tl_no_tables(const struct tally_core_type *type);
 struct tally_error *tl_unknown_event(struct tl_resolver *resolver);
+/* Gives resolver->lack a fix, if it has none and its event has unit masks. */
+struct tally_error *tl_offer_masks(struct tl_resolver *resolver);
 struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct tl_device *device,
 				    struct tl_span name, bool may_be_event);
 

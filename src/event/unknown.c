@@ -1,4 +1,5 @@
 /* Errors for names that nothing has, with the nearest that something does have. */
+#include "base/cpuset.h"
 #include "base/name.h"
 #include "base/util.h"
 #include "event/resolver.h"
@@ -6,6 +7,10 @@
 #include "event/walk.h"
 
 #include <string.h>
+
+#define MASKS_FIX "the unit masks of %s are %s"
+/* What stands before the first '.' or ':'. */
+#define STEM(name) TL_STRING(tl_span_part((name), 0, strcspn(TL_STRING(name), ".:")))
 
 /* A name this near is a slip of the fingers, and no sign of a missing table. */
 enum {
@@ -15,6 +20,7 @@ enum {
 struct search {
 	struct tl_nearest nearest;
 	const struct tl_device *device; /* if not NULL, only its events count */
+	const struct tl_pmu *owner;     /* another PMU that has the very name */
 	const char *stem;               /* before the first '.' or ':' */
 	const char *head;               /* before the last ':' */
 	bool head_is_event, stem_is_system;
@@ -41,8 +47,11 @@ static void offer_mask(struct search *search, const struct tl_known *known)
 static struct tally_error *offer(const struct tl_known *known, void *context)
 {
 	struct search *search = context;
-	if (search->device && known->device != search->device)
+	if (search->device && known->device != search->device) {
+		if (known->device && tl_name_compare(known->name, search->nearest.typed) == 0)
+			search->owner = known->device->pmu;
 		return NULL;
+	}
 	const char *slash = strchr(known->name, '/');
 	struct tl_span bare = tl_span_of(slash ? slash + 1 : known->name);
 	bare.length -= slash != NULL;
@@ -106,8 +115,7 @@ static struct tally_error *with_advice(struct tally_catalog *catalog, const stru
 	if (*nearest->best)
 		tl_append(fix, sizeof(fix), "\n", "did you mean %s?", nearest->best);
 	if (*search->masks)
-		tl_append(fix, sizeof(fix), "\n", "the unit masks of %s are %s", search->stem,
-			  search->masks);
+		tl_append(fix, sizeof(fix), "\n", MASKS_FIX, search->stem, search->masks);
 	else if (search->stem_is_system)
 		tl_append(fix, sizeof(fix), "\n",
 			  "'tally list %s:' shows that system's tracepoints", search->stem);
@@ -148,8 +156,26 @@ static struct tally_error *unknown_pmu(struct tally_catalog *catalog, const stru
 /* cycles:x is no unknown event, but a known one with an unknown modifier. */
 static struct tally_error *check_tail(struct tl_span name, size_t head_length)
 {
-	return tl_modifiers_parse(tl_span_part(name, head_length + 1, name.length),
-				  &(struct tl_modifiers){0});
+	struct tl_span tail = tl_span_part(name, head_length + 1, name.length);
+	struct tally_error *error = tl_modifiers_parse(tail, &(struct tl_modifiers){0});
+	if (!error || !strpbrk(TL_STRING(tail), "=" TL_DIGITS))
+		return error;
+	return tl_with_fix(tl_at(tail, error),
+			   "write filters as attributes: ~cmask=1~inv=1~edge=1");
+}
+
+/* Names that users bring from other tools, and that are no misspelling. */
+static const char *advice_for(const char *name)
+{
+	if (strncasecmp(name, "mem:", strlen("mem:")) == 0)
+		return "a breakpoint needs an address, as in mem:0x404040:w; 'nm PROGRAM' shows "
+		       "them";
+	if (strncasecmp(name, "unc_", strlen("unc_")) == 0)
+		return "vendors' names for uncore events are not read; write the terms, as in "
+		       "uncore_imc/event=0x4,umask=0x3/, or see 'tally list pmu'";
+	if (tl_name_compare(name, "duration_time") == 0)
+		return "leave it out: the elapsed time is always reported";
+	return NULL;
 }
 
 struct tally_error *tl_unknown_event(struct tl_resolver *resolver)
@@ -159,15 +185,15 @@ struct tally_error *tl_unknown_event(struct tl_resolver *resolver)
 	const char *typed = TL_STRING(name), *colon = strrchr(typed, ':');
 	struct search search = {
 		.nearest.typed = typed,
-		.stem = TL_STRING(tl_span_part(name, 0, strcspn(typed, ".:"))),
+		.stem = STEM(name),
 		.head = TL_STRING(tl_span_part(name, 0, colon ? (size_t)(colon - typed) : 0))};
 	if (resolver->spec->form == TL_FORM_PMU)
 		return unknown_pmu(catalog, resolver->spec, &search.nearest);
 	if (colon && (tl_generic_find(search.head) || tl_is_raw(search.head)))
 		TL_TRY(check_tail(name, strlen(search.head)));
-	if (strcasecmp(search.stem, "mem") == 0 && colon)
-		return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "a breakpoint needs an address"),
-				   "write it as in mem:0x404040:w; 'nm PROGRAM' shows addresses");
+	if (advice_for(typed))
+		return tl_with_fix(tl_error(TALLY_ERROR_UNKNOWN, "no event is called '%s'", typed),
+				   "%s", advice_for(typed));
 	if (!resolver->terse)
 		TL_TRY(look_around(catalog, &search));
 	bool bad_mask = *search.masks && strcmp(search.stem, search.head) == 0;
@@ -182,6 +208,19 @@ struct tally_error *tl_unknown_event(struct tl_resolver *resolver)
 	struct tally_error *error =
 		tl_at(name, tl_error(TALLY_ERROR_UNKNOWN, "%s '%s'", cause, typed));
 	return resolver->terse ? error : with_advice(catalog, &search, error);
+}
+
+struct tally_error *tl_offer_masks(struct tl_resolver *resolver)
+{
+	if (resolver->terse || resolver->lack->fix)
+		return NULL;
+	const char *typed = TL_STRING(resolver->spec->name);
+	struct search search = {
+		.nearest.typed = typed, .stem = STEM(resolver->spec->name), .head = ""};
+	TL_TRY(look_around(resolver->catalog, &search));
+	if (*search.masks)
+		tl_with_fix(resolver->lack, MASKS_FIX, search.stem, search.masks);
+	return NULL;
 }
 
 static bool is_sampling_term(struct tl_span name)
@@ -204,10 +243,8 @@ struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct t
 			     tl_with_fix(tl_error(TALLY_ERROR_INVALID,
 						  "Tally takes no '%s' term in a spec", typed),
 					 "remove it; the command's options say how to measure"));
-	struct search search = {.nearest.typed = typed,
-				.device = device,
-				.stem = TL_STRING(tl_span_part(name, 0, strcspn(typed, "."))),
-				.head = ""};
+	struct search search = {
+		.nearest.typed = typed, .device = device, .stem = STEM(name), .head = ""};
 	char terms[640] = "";
 	for (size_t i = 0; device && i < device->field_count; i++) {
 		tl_nearest_offer(&search.nearest, device->fields[i].name);
@@ -230,6 +267,9 @@ struct tally_error *tl_unknown_term(const struct tl_resolver *resolver, struct t
 							 : is_attribute ? "attribute"
 									: "term",
 							 typed));
+	if (search.owner)
+		return tl_with_fix(error, "%s, on CPU %s, has it", search.owner->name,
+				   TL_CPUS(&search.owner->cpus));
 	if (widely)
 		return with_advice(resolver->catalog, &search, error);
 	if (*search.nearest.best)

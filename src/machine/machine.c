@@ -224,3 +224,8 @@ struct tally_error *tl_machine_core_type_of(struct tally_machine *machine, const
 			return NULL;
 	}
 }
+
+bool tl_core_type_is_known(const struct tally_core_type *type)
+{
+	return ((const struct tl_core_type *)type)->design.is_known;
+}

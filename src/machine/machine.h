@@ -55,6 +55,9 @@ struct tally_error *tl_machine_pmus(struct tally_machine *machine, const struct 
 struct tally_error *tl_machine_core_type_of(struct tally_machine *machine, const struct tl_pmu *pmu,
 					    const struct tally_core_type **type);
 
+/* False for a CPU that is newer than Tally, or otherwise strange to it. */
+bool tl_core_type_is_known(const struct tally_core_type *type);
+
 /* Whether the NMI watchdog is on. It then holds one counter of each CPU, for cycles. */
 bool tl_machine_watchdog_is_on(const struct tally_machine *machine);
 
