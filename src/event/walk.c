@@ -1,5 +1,6 @@
 #include "event/walk.h"
 
+#include "base/cpuset.h"
 #include "base/util.h"
 #include "event/resolver.h"
 #include "event/tracepoint.h"
@@ -133,6 +134,14 @@ static struct tally_error *visit_vendor_event(const struct tl_vendor_event *even
 				 .cpus = &trial.resolver.drafts->encoding.public.cpus,
 				 .valid_umask = event->valid_umask,
 				 .deprecated = event->deprecated};
+	/* A table may leave an event unnamed, and a bare code would go to every core type. */
+	char placed[TL_MAX_NAME + TALLY_CPUSET_TEXT_SIZE];
+	if (tl_is_raw(event->name) &&
+	    !tl_cpuset_equal(known.cpus, tally_machine_online(at->walk->catalog->machine))) {
+		size_t used = (size_t)snprintf(placed, TL_MAX_NAME, "%.32s@", event->name);
+		tally_cpuset_format(known.cpus, placed + used, sizeof(placed) - used);
+		known.name = placed;
+	}
 	return at->walk->visit(&known, at->walk->context);
 }
 

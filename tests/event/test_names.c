@@ -60,7 +60,7 @@ TEST(libpfm4_comes_last)
 {
 	if (!dlopen("libpfm.so.4", RTLD_LAZY))
 		SKIP_BECAUSE("libpfm4 is not installed");
-	struct tally_events *events = events_on(snapshot_zen3(), scratch_folder());
+	struct tally_events *events = events_on(snapshot_zen3(), NULL);
 	assert_encodes(events, "LS_DISPATCH:LD_DISPATCH:k", "cpu@0-7 4 0x129");
 	assert_encodes(events, "LS_DISPATCH~umask=3", "cpu@0-7 4 0x329");
 	assert_refused(events, "LS_DISPATCH", UNSUPPORTED, "STORE_DISPATCH");

@@ -77,12 +77,13 @@ TEST(a_real_tracepoint_counts_and_leaves_no_mount)
 TEST(an_ordinary_user_gets_the_cause_and_the_fix)
 {
 	const char *as_user = geteuid() ? "" : "setpriv --reuid=65534 --regid=65534 --clear-groups";
-	if (shell("cp \"$(command -v tally)\" . && %s ./tally --version", as_user).status)
+	const char *tally = text_of("cp \"$(command -v tally)\" . && %s ./tally", as_user);
+	if (shell("%s --version", tally).status)
 		SKIP_BECAUSE("cannot run the command as an ordinary user");
 	if (!shell("%s ls /sys/kernel/tracing/events", as_user).status ||
 	    access("/sys/kernel/tracing", F_OK) != 0)
 		SKIP_BECAUSE("tracefs is open to all, or absent");
-	struct outcome run = shell("%s ./tally encode sched:sched_switch", as_user);
+	struct outcome run = shell("%s encode sched:sched_switch", tally);
 	assert_int_equal(run.status, 125);
 	assert_contains(run.err, "named in tracefs");
 	assert_contains(run.err, "sudo mount");

@@ -10,6 +10,7 @@ struct tally_events *events_on(const char *snapshot, const char *tables)
 	struct tally_catalog *catalog;
 	struct tally_events *events;
 	struct tally_catalog_options options = {.size = sizeof(options), .vendor_tables = tables};
+	setenv("XDG_DATA_HOME", scratch_folder(), 1);
 	assert_ok(tally_machine_open(snapshot, &machine));
 	assert_ok(tally_catalog_open(machine, &options, &catalog));
 	assert_ok(tally_events_new(catalog, &events));

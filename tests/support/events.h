@@ -5,7 +5,7 @@
 #include "event/event.h"
 #include "support/test.h"
 
-/* An empty list. NULL stands for this machine, and for the imported tables. */
+/* An empty list. NULL stands for this machine, and for no tables, whatever the user imported. */
 struct tally_events *events_on(const char *snapshot, const char *tables);
 
 /* Adds the specs, which must be good, and gives the first of their events. */
