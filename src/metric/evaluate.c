@@ -23,9 +23,9 @@ static const struct tally_reading *reading_at(const struct inputs *inputs, size_
 	return &inputs->readings[inputs->metric->events[operand]];
 }
 
-double tl_seconds_per_count(const struct tally_event *event)
+bool tl_is_clock(const struct tally_event *event)
 {
-	return strcmp(event->unit, "ns") == 0 ? event->scale * 1e-9 : 0;
+	return strcmp(event->unit, "ns") == 0;
 }
 
 /*
@@ -39,7 +39,7 @@ static const char *check_modes(const struct inputs *inputs)
 	for (size_t i = 0; i < inputs->count; i++) {
 		const struct tally_event *event = event_at(inputs, i);
 		unsigned modes = reading_at(inputs, i)->modes & TL_BOTH_MODES;
-		if (!modes || tl_seconds_per_count(event))
+		if (!modes || tl_is_clock(event))
 			continue;
 		if (inputs->metric->definition->modes && modes != TL_BOTH_MODES)
 			return "it needs both user and kernel mode counted";
@@ -87,7 +87,7 @@ static struct tl_range range_of(const struct inputs *inputs, size_t operand, boo
 {
 	const struct tally_event *event = event_at(inputs, operand);
 	const struct tally_reading *reading = reading_at(inputs, operand);
-	double seconds = tl_seconds_per_count(event), scale = seconds ? seconds : event->scale;
+	double scale = event->scale * (tl_is_clock(event) ? 1e-9 : 1);
 	struct tl_range range =
 		tl_range_exact((double)(unscaled ? reading->raw : reading->value) * scale);
 	if (reading->status == TALLY_ESTIMATE) {

@@ -111,7 +111,7 @@ static bool suits(const struct candidate *own, const struct candidate *partner, 
 {
 	const struct tally_event *a = &own->event->public, *b = &partner->event->public;
 	return partner->name && tl_name_compare(partner->name, name) == 0 &&
-	       (a->modes == b->modes || tl_seconds_per_count(b)) && (!b->set || b->set == a->set) &&
+	       (a->modes == b->modes || tl_is_clock(b)) && (!b->set || b->set == a->set) &&
 	       tl_count_alike(own->event, partner->event);
 }
 

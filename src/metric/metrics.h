@@ -59,7 +59,7 @@ struct tally_error *tl_metrics_add_tree(struct tally_metrics *metrics, unsigned 
 
 /* Whether two events count on the same CPUs. */
 bool tl_count_alike(const struct tl_event *a, const struct tl_event *b);
-/* The seconds in one count of an event that measures time; otherwise 0. */
-double tl_seconds_per_count(const struct tally_event *event);
+/* Formulas take a clock in seconds. */
+bool tl_is_clock(const struct tally_event *event);
 
 #endif

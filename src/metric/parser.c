@@ -122,7 +122,7 @@ static bool word_goes_on(const struct parser *parser, const char *word_so_far, c
 /* Reads a name, or text in quotes. In perf's pmu@terms@, the @ signs are kept. */
 static struct tally_error *read_word(struct parser *parser, char word[TL_MAX_OPERAND_NAME + 1])
 {
-	char quote = is_in(peek(parser), "\"'") ? *parser->at : '\0', closer = quote;
+	char quote = (char)(is_in(peek(parser), "\"'") ? *parser->at : 0), closer = quote;
 	const char *start = parser->at;
 	parser->at += quote != 0;
 	size_t length = 0;

@@ -32,7 +32,7 @@ static char *put_unit(char *to, const char *unit)
 static char *put_families(char *to, const char *groups)
 {
 	for (; *groups; groups++)
-		*to++ = *groups == ';' ? ',' : *groups;
+		*to++ = (char)(*groups == ';' ? ',' : *groups);
 	*to = '\0';
 	return to;
 }
