@@ -3,7 +3,6 @@
 #include "common/catalog.h"
 #include "common/fail.h"
 #include "common/json.h"
-#include "common/options.h"
 #include "common/table.h"
 
 #include <inttypes.h>
@@ -126,21 +125,10 @@ static void print_text(const struct tally_events *events)
 
 int encode_command(int argc, char **argv)
 {
-	static const struct option options[] = {{"format", required_argument, NULL, 'f'},
-						{"json", no_argument, NULL, 'j'},
-						{"help", no_argument, NULL, 'h'},
-						CATALOG_OPTIONS,
-						{0}};
 	struct catalog_choice choice = {0};
 	bool as_json = false;
-	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
-		if (option == 'h')
-			return fputs(usage, stdout) < 0;
-		if (!catalog_option(&choice, option))
-			as_json = option == 'j' ||
-				  parse_choice("--format", optarg,
-					       (const char *[]){"text", "json", NULL});
-	}
+	if (!read_catalog_options(argc, argv, &choice, &as_json))
+		return fputs(usage, stdout) < 0;
 	if (optind == argc)
 		fail_with_fix("name one, as in 'tally encode cycles'; 'tally list' shows them",
 			      "encode needs an event");

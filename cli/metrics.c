@@ -3,7 +3,6 @@
 #include "common/catalog.h"
 #include "common/fail.h"
 #include "common/json.h"
-#include "common/options.h"
 #include "common/text.h"
 
 #include <stdlib.h>
@@ -171,21 +170,10 @@ static void list_as_text(struct tally_metrics *metrics, struct listing listing)
 
 int metrics_command(int argc, char **argv)
 {
-	static const struct option options[] = {{"format", required_argument, NULL, 'f'},
-						{"json", no_argument, NULL, 'j'},
-						{"help", no_argument, NULL, 'h'},
-						CATALOG_OPTIONS,
-						{0}};
 	struct catalog_choice choice = {0};
 	bool as_json = false;
-	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
-		if (option == 'h')
-			return fputs(usage, stdout) < 0;
-		if (!catalog_option(&choice, option))
-			as_json = option == 'j' ||
-				  parse_choice("--format", optarg,
-					       (const char *[]){"text", "json", NULL});
-	}
+	if (!read_catalog_options(argc, argv, &choice, &as_json))
+		return fputs(usage, stdout) < 0;
 	if (argc - optind > 1)
 		fail_with_fix("put a phrase in quotes", "metrics takes one word or file");
 	const char *word = argv[optind], *extension = word ? strrchr(word, '.') : NULL;
