@@ -120,6 +120,5 @@ struct tally_error *tl_add_raw(struct tl_resolver *resolver)
 		return NULL;
 	return tl_notes_add(
 		resolver->notes,
-		"%.*s goes to each core type as it is, and may mean another event on each",
-		TL_SHOW(name));
+		"a raw code goes to each core type as it is, and may mean another event on each");
 }

@@ -38,9 +38,9 @@ static struct tally_error *drop_offline(struct tl_resolver *resolver, struct tal
 		return NULL;
 	bool offline = are_present(machine, &absent);
 	if (offline && !tl_cpuset_is_empty(chosen))
-		return tl_notes_add(
-			resolver->notes, "CPU %s is offline, so '%.*s' counts on %s alone",
-			TL_CPUS(&absent), TL_SHOW(resolver->spec->text), TL_CPUS(chosen));
+		return tl_notes_add(resolver->notes,
+				    "CPU %s is offline, and left out of the CPUs after @",
+				    TL_CPUS(&absent));
 	return tl_at(resolver->spec->cpus,
 		     tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET, "CPU %s is %s", TL_CPUS(&absent),
 					  offline ? "offline" : "not there"),
