@@ -4,6 +4,7 @@
 
 int cpus_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
+int stat_command(int argc, char **argv);
 int encode_command(int argc, char **argv);
 int events_command(int argc, char **argv);
 int metrics_command(int argc, char **argv);

@@ -9,6 +9,7 @@ static const struct command {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{"stat", "count events on a command, on running programs or on CPUs", stat_command},
 	{"metrics", "list the metrics of this machine", metrics_command},
 	{"list", "list and search the events of a machine", list_command},
 	{"cpus", "show the core types, their PMUs and counters", cpus_command},

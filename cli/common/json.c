@@ -99,6 +99,11 @@ void json_put_hex(struct json *json, const char *key, uint64_t value)
 	fprintf(begin_value(json, key), "\"0x%" PRIx64 "\"", value);
 }
 
+void json_put_number(struct json *json, const char *key, const char *number)
+{
+	fputs(number, begin_value(json, key));
+}
+
 void json_put_real(struct json *json, const char *key, double value)
 {
 	if (isfinite(value))

@@ -28,6 +28,8 @@ void json_close_array(struct json *json);
 void json_put_null(struct json *json, const char *key);
 void json_put_bool(struct json *json, const char *key, bool value);
 void json_put_count(struct json *json, const char *key, uint64_t value);
+/* A number that is formatted already. */
+void json_put_number(struct json *json, const char *key, const char *number);
 /* A string such as "0x1c2". */
 void json_put_hex(struct json *json, const char *key, uint64_t value);
 /* These write null for NAN, infinity and NULL. Bad UTF-8 becomes U+FFFD. */

@@ -71,6 +71,19 @@ static struct tally_error *explain_event(struct tally_meter *meter, size_t index
 	return explain_modes(meter, index);
 }
 
+/* Optional events that all lack a PMU share one reason. */
+static struct tally_error *explain_lack(struct tally_meter *meter)
+{
+	const struct tally_error *lack = NULL;
+	for (size_t i = 0; i < meter->state_count; i++) {
+		const struct tl_event *event = tl_events_get(meter->events, i);
+		if (event->public.encoding_count && event->encodings->kind == TL_PMU_CORE)
+			return NULL;
+		lack = lack ? lack : event->lack;
+	}
+	return lack ? tl_notes_add(&meter->notes, "%s", lack->message) : NULL;
+}
+
 static struct tally_error *explain_children(struct tally_meter *meter)
 {
 	const struct tl_target *target = &meter->target;
@@ -95,6 +108,7 @@ struct tally_error *tl_explain_attach(struct tally_meter *meter)
 		TL_TRY(tl_notes_add(&meter->notes, "%s", note));
 	for (size_t i = 0; (note = tally_plan_note(meter->plan, i)); i++)
 		TL_TRY(tl_notes_add(&meter->notes, "%s", note));
+	TL_TRY(explain_lack(meter));
 	if (meter->user_only)
 		TL_TRY(tl_notes_add(&meter->notes,
 				    "counting user mode only, because kernel.perf_event_paranoid "

@@ -1,0 +1,34 @@
+/* Running a command, and waiting for it, for a deadline or for Ctrl-C. */
+#ifndef CLI_WAITING_H
+#define CLI_WAITING_H
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <tally/command.h>
+
+#define NEVER UINT64_MAX
+
+struct waiter {
+	sigset_t awaited;
+	int interrupts, last_interrupt;
+	/* What this process started with, and each command gets back. */
+	sigset_t mask;
+	struct sigaction on_child;
+	struct rlimit descriptors;
+};
+
+/* Takes over the signals that would end this process, and raises its limit on descriptors. */
+void waiter_begin(struct waiter *waiter);
+
+/* A held command. Exits on failure. */
+struct tally_command *waiter_spawn(struct waiter *waiter, char **argv);
+
+/*
+ * Sleeps until the deadline, a child's end or an interrupt. An interrupt that the terminal did
+ * not send is passed on to the command, if there is one.
+ */
+void waiter_sleep(struct waiter *waiter, const struct tally_command *command, uint64_t deadline);
+
+uint64_t now_ns(void);
+
+#endif

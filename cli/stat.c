@@ -1,0 +1,88 @@
+/* tally stat: counts events on a command, on running tasks or on CPUs. */
+#include "commands.h"
+#include "common/fail.h"
+#include "stat/exact.h"
+#include "stat/plan.h"
+
+#include <inttypes.h>
+
+static void print_plan(struct session *session)
+{
+	const struct request *request = session->request;
+	struct tally_events *events = session->selection.events;
+	struct tally_plan *plan;
+	struct tally_plan_options options = {sizeof(options), request->no_multiplexing};
+	check(tally_plan_new(events, &options, &plan));
+	report_open(&session->report);
+	report_begin(&session->report);
+	(request->format == FORMAT_JSON ? plan_print_json : plan_print)(session->report.out, events,
+									plan);
+	tally_plan_free(plan);
+}
+
+static struct result measure(struct session *session, const struct passes *passes)
+{
+	return passes->count ? passes_run(session, passes)
+			     : run_once(session, session->selection.events);
+}
+
+/* A run that was cut short would spoil the mean of whole ones. */
+static struct result repeat(struct session *session, const struct passes *passes)
+{
+	uint64_t wanted = session->request->runs;
+	struct result sum = result_new(session->selection.count);
+	for (bool cut = false; !cut && (!wanted || sum.runs < wanted);) {
+		show_progress("run", sum.runs, wanted, false);
+		struct result run = measure(session, passes);
+		waiter_sleep(&session->waiter, NULL, 0);
+		bool timed_out = session->request->timeout_ns && run.exit.signal == SIGTERM;
+		cut = session->waiter.interrupts || (run.exit.signal && !timed_out);
+		if (!cut || !sum.runs) {
+			result_add_run(&sum, &run);
+		} else {
+			result_note(&sum, "run %" PRIu64 " was ended by a signal, and is left out",
+				    sum.runs + 1);
+			sum.exit.status = run.exit.status;
+			sum.exit.signal = run.exit.signal;
+		}
+		result_clear(&run);
+	}
+	end_progress();
+	return sum;
+}
+
+static int count(struct session *session)
+{
+	const struct request *request = session->request;
+	struct passes passes = request->exact ? passes_plan(session) : (struct passes){0};
+	waiter_begin(&session->waiter);
+	struct result result = (request->runs == 1 ? measure : repeat)(session, &passes);
+	report_result(&session->report, &result);
+	int status = result.exit.status;
+	if (!result.has_exit && request_counts_command(request))
+		status = 128 +
+			 (session->waiter.interrupts ? session->waiter.last_interrupt : SIGTERM);
+	result_clear(&result);
+	passes_clear(&passes);
+	return status;
+}
+
+int stat_command(int argc, char **argv)
+{
+	struct request request;
+	request_parse(argc, argv, &request);
+	struct session session = {.request = &request};
+	session.catalog = open_catalog(&request.catalog, NULL);
+	session.selection = selection_make(&request, session.catalog);
+	session.report = (struct report){.request = &request, .selection = &session.selection};
+	int status = 0;
+	if (request.plan)
+		print_plan(&session);
+	else
+		status = count(&session);
+	report_close(&session.report);
+	selection_clear(&session.selection);
+	tally_catalog_free(session.catalog);
+	request_clear(&request);
+	return status;
+}

@@ -1,0 +1,127 @@
+#include "stat/report.h"
+
+#include "common/fail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *name_of(const struct report *report)
+{
+	return report->out == stderr   ? "standard error"
+	       : report->out == stdout ? "standard output"
+				       : report->request->output;
+}
+
+void report_open(struct report *report)
+{
+	static char buffer[1 << 16];
+	const char *path = report->request->output;
+	if (report->out)
+		return;
+	if (!path || strcmp(path, "/dev/stderr") == 0) {
+		setvbuf(report->out = stderr, buffer, _IOFBF, sizeof(buffer));
+	} else if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+		report->out = stdout;
+	} else {
+		int append = report->request->append ? O_APPEND : 0;
+		int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | append, 0666);
+		if (fd < 0)
+			fail("cannot write to %s: %s", path, strerror(errno));
+		report->out = allocated(fdopen(fd, append ? "a" : "w"));
+	}
+}
+
+void report_begin(struct report *report)
+{
+	struct stat file;
+	int fd = fileno(report->out);
+	bool own = report->out != stderr && report->out != stdout;
+	if (!report->begun && own && !report->request->append && fstat(fd, &file) == 0 &&
+	    S_ISREG(file.st_mode) && file.st_size && ftruncate(fd, 0) < 0)
+		fail("cannot write to %s: %s", name_of(report), strerror(errno));
+	report->begun = true;
+}
+
+void report_result(struct report *report, const struct result *result)
+{
+	static void (*const formats[])(struct report *, const struct result *) = {
+		report_text, report_json, report_csv, report_perf};
+	/* These go first, so that a later interval's notes follow those that were written. */
+	struct result all = *result;
+	all.notes = NULL;
+	all.note_count = 0;
+	const char *note;
+	for (size_t i = 0; (note = tally_metrics_note(report->selection->metrics, i)); i++)
+		result_note(&all, "%s", note);
+	for (size_t i = 0; i < result->note_count; i++)
+		result_note(&all, "%s", result->notes[i]);
+	formats[report->request->format](report, &all);
+	report->results++;
+	report->notes = all.note_count;
+	result_clear_notes(&all);
+	flush_or_fail(report->out, name_of(report));
+}
+
+void report_close(struct report *report)
+{
+	const char *name = name_of(report);
+	flush_or_fail(report->out, name);
+	if (report->out != stderr && report->out != stdout && fclose(report->out) != 0)
+		fail("cannot write to %s: %s", name, strerror(errno));
+}
+
+struct metric_view view_of(const struct report *report, const struct result *result,
+			   const struct place *place)
+{
+	return (struct metric_view){report->selection->metrics, place->readings,
+				    result->elapsed_ns};
+}
+
+const struct place *shown_places(const struct result *result, size_t *count)
+{
+	*count = result->place_count ? result->place_count : 1;
+	return result->place_count ? result->places : &result->total;
+}
+
+struct tally_reading reading_at(const struct report *report, const struct place *place,
+				size_t event)
+{
+	struct tally_reading reading = place->readings[event];
+	if (report->request->cumulative)
+		reading.value = place->running_sums[event];
+	return reading;
+}
+
+char *format_mean(uint64_t sum, uint64_t runs, double scale, char text[NUMBER_SIZE])
+{
+	if (scale == 1 && sum % runs == 0)
+		snprintf(text, NUMBER_SIZE, "%" PRIu64, sum / runs);
+	else
+		snprintf(text, NUMBER_SIZE, "%.15g", (double)sum * scale / (double)runs);
+	return text;
+}
+
+const char *mode_letters(unsigned modes)
+{
+	static const char *const letters[] = {"", "u", "k", "uk", "h", "uh", "kh", "ukh"};
+	return letters[modes & TALLY_MODE_ALL];
+}
+
+const char *narrowed_modes(const struct tally_event *event, const struct tally_reading *reading)
+{
+	if (event->modes || reading->modes != TALLY_MODE_USER)
+		return "";
+	return event->name[strlen(event->name) - 1] == '/' ? "u" : ":u";
+}
+
+double residency(const struct tally_reading *reading)
+{
+	if (reading->running_ns >= reading->enabled_ns)
+		return reading->status == TALLY_NOT_COUNTED ? 0 : 100;
+	double share = 100.0 * (double)reading->running_ns / (double)reading->enabled_ns;
+	return share > 99.9 ? 99.9 : share;
+}

@@ -1,0 +1,66 @@
+/* Writing results, in the format and to the place that was asked for. */
+#ifndef CLI_STAT_REPORT_H
+#define CLI_STAT_REPORT_H
+
+#include "stat/metrics.h"
+#include "stat/result.h"
+#include "stat/selection.h"
+
+struct report {
+	const struct request *request;
+	const struct selection *selection;
+	FILE *out;
+	bool begun;
+	size_t results, notes; /* written so far */
+	struct table table;
+};
+
+/* Opening finds a bad path before the command runs; an old file is kept until the beginning. */
+void report_open(struct report *report);
+void report_begin(struct report *report);
+void report_result(struct report *report, const struct result *result);
+void report_close(struct report *report);
+
+/* The formats. */
+void report_text(struct report *report, const struct result *result);
+void report_json(struct report *report, const struct result *result);
+void report_csv(struct report *report, const struct result *result);
+void report_perf(struct report *report, const struct result *result);
+
+/* What they share. */
+
+static inline const struct tally_event *event_at(const struct report *report, size_t event)
+{
+	return tally_events_get(report->selection->events, event);
+}
+
+struct metric_view view_of(const struct report *report, const struct result *result,
+			   const struct place *place);
+
+/* The places that get rows: each CPU or thread, or else the total. */
+const struct place *shown_places(const struct result *result, size_t *count);
+
+static inline bool has_row(const struct result *result, const struct place *place, size_t event)
+{
+	return place == &result->total || place->present[event];
+}
+
+/* The reading to show. With --cumulative its value is the running sum, whatever its status. */
+struct tally_reading reading_at(const struct report *report, const struct place *place,
+				size_t event);
+
+/* A sum over `runs` as their mean, in units of `scale`: every digit of a whole number. */
+enum {
+	NUMBER_SIZE = 48
+};
+char *format_mean(uint64_t sum, uint64_t runs, double scale, char text[NUMBER_SIZE]);
+
+/* The modes that were counted, as the letters "ukh"; "" for none. */
+const char *mode_letters(unsigned modes);
+/* ":u" for an event that was meant for all modes and got only user mode; else "". */
+const char *narrowed_modes(const struct tally_event *event, const struct tally_reading *reading);
+
+/* The share of the time on hardware, in percent. It is 100 only if the event missed nothing. */
+double residency(const struct tally_reading *reading);
+
+#endif

@@ -1,0 +1,148 @@
+#include "stat/report.h"
+
+static void put_mean(struct json *json, const char *key, bool present, uint64_t sum, uint64_t runs,
+		     double scale)
+{
+	if (present)
+		json_put_number(json, key, format_mean(sum, runs, scale, (char[NUMBER_SIZE]){0}));
+	else
+		json_put_null(json, key);
+}
+
+/* `value`, `low` and `high` are in the event's unit; `raw` is the counter's own number. */
+static void put_reading(struct json *json, const struct tally_reading *reading, uint64_t runs,
+			double scale)
+{
+	json_put_text(json, "status", tally_status_name(reading->status));
+	put_mean(json, "value", has_value(reading), reading->value, runs, scale);
+	put_mean(json, "raw", has_value(reading), reading->raw, runs, 1);
+	put_mean(json, "low", reading->bounded, reading->low, runs, scale);
+	put_mean(json, "high", reading->bounded, reading->high, runs, scale);
+	json_put_count(json, "enabled_ns", reading->enabled_ns / runs);
+	json_put_count(json, "running_ns", reading->running_ns / runs);
+}
+
+static void put_variation(struct json *json, const char *key, const struct variation *variation,
+			  double scale)
+{
+	if (!variation->runs) {
+		json_put_null(json, key);
+		return;
+	}
+	json_open_object(json, key);
+	json_put_count(json, "runs", variation->runs);
+	json_put_real(json, "mean", variation->mean * scale);
+	json_put_real(json, "stddev", variation_deviation(variation) * scale);
+	json_put_real(json, "min", variation->least * scale);
+	json_put_real(json, "max", variation->most * scale);
+	json_close_object(json);
+}
+
+static void put_parts(struct json *json, const struct count *count, uint64_t runs, double scale)
+{
+	json_open_array(json, "parts");
+	for (const struct part *part = count->parts; part < count->parts + count->part_count;
+	     part++) {
+		json_open_object(json, NULL);
+		json_put_text(json, "pmu", part->pmu);
+		json_put_cpus(json, "cpus", &part->cpus);
+		put_reading(json, &part->reading, runs, scale);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void put_place(struct json *json, const struct report *report, const struct result *result,
+		      const struct place *place)
+{
+	json_open_array(json, "counts");
+	for (size_t i = 0; i < result->event_count; i++) {
+		const struct tally_event *event = event_at(report, i);
+		struct tally_reading reading = reading_at(report, place, i);
+		json_open_object(json, NULL);
+		json_put_text(json, "event", event->spec);
+		json_put_text(json, "name", event->name);
+		put_reading(json, &reading, result->runs, event->scale);
+		json_put_text(json, "unit", event->unit);
+		json_put_text(json, "modes", reading.modes ? mode_letters(reading.modes) : NULL);
+		if (place == &result->total) {
+			put_mean(json, "set", event->set, event->set, 1, 1);
+			put_parts(json, &result->counts[i], result->runs, event->scale);
+			put_variation(json, "spread", &result->counts[i].variation, event->scale);
+		}
+		json_close_object(json);
+	}
+	json_close_array(json);
+	struct metric_view view = view_of(report, result, place);
+	metrics_put_json(json, &view);
+}
+
+static void put_places(struct json *json, const struct report *report, const struct result *result)
+{
+	bool threads = report->request->per_thread;
+	json_open_array(json, threads ? "per_thread" : "per_cpu");
+	for (size_t i = 0; i < result->place_count; i++) {
+		const struct place *place = &result->places[i];
+		json_open_object(json, NULL);
+		json_put_count(json, threads ? "tid" : "cpu", (uint64_t)place->id);
+		if (threads)
+			json_put_text(json, "name", *place->name ? place->name : NULL);
+		put_place(json, report, result, place);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void put_sets(struct json *json, const struct result *result)
+{
+	json_open_array(json, "sets");
+	for (size_t i = 0; i < result->set_count; i++) {
+		json_open_object(json, NULL);
+		json_put_count(json, "set", result->sets[i].set);
+		put_mean(json, "runs", true, result->sets[i].runs, result->runs, 1);
+		json_put_count(json, "active_ns", result->sets[i].active_ns / result->runs);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void put_run(struct json *json, const struct request *request, const struct result *result)
+{
+	json_open_array(json, "command");
+	for (char **word = request->command; word && *word; word++)
+		json_put_text(json, NULL, *word);
+	json_close_array(json);
+	json_put_count(json, "runs", result->runs);
+	json_put_count(json, "elapsed_ns", result->elapsed_ns / result->runs);
+	put_variation(json, "elapsed_spread", &result->elapsed, 1);
+	if (request->interval_ns)
+		json_put_count(json, "time_ns", result->time_ns);
+	bool timed = result->has_exit && request_counts_command(request);
+	put_mean(json, "user_ns", timed, result->exit.user_ns / result->runs, 1, 1);
+	put_mean(json, "system_ns", timed, result->exit.system_ns / result->runs, 1, 1);
+	put_mean(json, "exit_status", result->has_exit, (uint64_t)result->exit.status, 1, 1);
+	json_put_count(json, "missed_tasks", result->missed_tasks);
+}
+
+void report_json(struct report *report, const struct result *result)
+{
+	const struct request *request = report->request;
+	struct json json = json_begin(report->out);
+	put_place(&json, report, result, &result->total);
+	if (request->per_cpu || request->per_thread)
+		put_places(&json, report, result);
+	if (result->set_count)
+		put_sets(&json, result);
+	if (result->control) {
+		json_open_object(&json, "control");
+		json_put_text(&json, "event", result->control);
+		put_variation(&json, "spread", &result->control_counts, 1);
+		json_close_object(&json);
+	}
+	put_run(&json, request, result);
+	json_open_array(&json, "notes");
+	for (size_t i = 0; i < result->note_count; i++)
+		json_put_text(&json, NULL, result->notes[i]);
+	json_close_array(&json);
+	json_end(&json);
+}

@@ -1,0 +1,315 @@
+#include "stat/request.h"
+
+#include "common/fail.h"
+#include "common/options.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+	"Usage: tally stat [OPTIONS] [--] COMMAND [ARGS...]\n"
+	"       tally stat [OPTIONS] -p PID | -t TID | -a | -C CPUS | -G CGROUP [COMMAND...]\n\n"
+	"Counts events, and says how far each count can be trusted. With another target,\n"
+	"COMMAND only sets how long to count; without one, Ctrl-C ends the count.\n"
+	"\nWhat to count\n"
+	"  -e, --event EVENTS  such as cycles,instructions:u or '{a,b}'; see 'tally list'\n"
+	"  -M, --metrics LIST  such as ipc, caches or topdown; see 'tally metrics'\n"
+	"  -d, --detailed      add cache events\n"
+	"      --set EVENTS    a set of events; sets take turns, and -e counts beside them\n"
+	"      --switch WHEN   end a turn after a time (10ms), or after N overflows of P\n"
+	"                      events of the set's first event (NxP, as in 4x1000)\n"
+	"      --exact         rerun COMMAND as often as it takes to multiplex nothing\n"
+	"      --no-multiplex  fail if events would have to take turns\n"
+	"      --plan          show how the events are grouped, and count nothing\n" CATALOG_HELP
+	"\nWhere\n"
+	"  -p, --pid PIDS      running processes, with their old and new threads\n"
+	"  -t, --tid TIDS      running threads\n"
+	"  -a, --all-cpus      everything on every CPU\n"
+	"  -C, --cpu CPUS      everything on these CPUs; with -p or -t, only while there\n"
+	"  -G, --cgroup NAME   everything in a cgroup\n"
+	"  -i, --no-inherit    leave out new threads and child processes\n"
+	"      --no-children   leave out child processes, and keep new threads\n"
+	"\nWhen\n"
+	"  -I, --interval-print TIME  print counts every TIME (1000 or 1s)\n"
+	"      --cumulative           with -I, print running sums\n"
+	"      --interval-count N     stop after N intervals\n"
+	"      --timeout TIME         stop after TIME, and end COMMAND\n"
+	"  -r, --repeat N             run N times (0: until Ctrl-C); show mean and spread\n"
+	"\nOutput, to stderr\n"
+	"      --per-thread    a count for each thread\n"
+	"  -A, --per-cpu       a count for each CPU\n"
+	"      --format FORMAT text, json or csv; --json and --csv are short for those\n"
+	"  -x, --field-separator SEP  CSV in perf's column order, with no header\n"
+	"  -o, --output FILE   write there; - is stdout\n"
+	"      --append        add to FILE\n"
+	"\nExamples:\n"
+	"  tally stat -- gzip -k big.file\n"
+	"  tally stat -e '{cycles,instructions}:u' -r 5 ./app\n"
+	"  tally stat -p 1234 -I 1s --per-thread\n"
+	"  tally stat -a --per-cpu -e context-switches sleep 1\n"
+	"  tally stat -M topdown --json -o result.json ./app\n"
+	"\nThe exit status is COMMAND's, 126 or 127 if it cannot run, and 125 if Tally fails.\n";
+
+enum {
+	MAX_RUNS = 1000000,
+	OPTION_SET = 256,
+	OPTION_SWITCH,
+	OPTION_EXACT,
+	OPTION_NO_MULTIPLEX,
+	OPTION_PLAN,
+	OPTION_NO_CHILDREN,
+	OPTION_CUMULATIVE,
+	OPTION_INTERVAL_COUNT,
+	OPTION_TIMEOUT,
+	OPTION_PER_THREAD,
+	OPTION_FORMAT,
+	OPTION_CSV,
+	OPTION_APPEND
+};
+
+static const struct option options[] = {
+	{"event", required_argument, NULL, 'e'},
+	{"metrics", required_argument, NULL, 'M'},
+	{"detailed", no_argument, NULL, 'd'},
+	{"set", required_argument, NULL, OPTION_SET},
+	{"switch", required_argument, NULL, OPTION_SWITCH},
+	{"exact", no_argument, NULL, OPTION_EXACT},
+	{"no-multiplex", no_argument, NULL, OPTION_NO_MULTIPLEX},
+	{"plan", no_argument, NULL, OPTION_PLAN},
+	CATALOG_OPTIONS,
+	{"pid", required_argument, NULL, 'p'},
+	{"tid", required_argument, NULL, 't'},
+	{"all-cpus", no_argument, NULL, 'a'},
+	{"cpu", required_argument, NULL, 'C'},
+	{"cgroup", required_argument, NULL, 'G'},
+	{"no-inherit", no_argument, NULL, 'i'},
+	{"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+	{"interval-print", required_argument, NULL, 'I'},
+	{"interval", required_argument, NULL, 'I'},
+	{"cumulative", no_argument, NULL, OPTION_CUMULATIVE},
+	{"interval-count", required_argument, NULL, OPTION_INTERVAL_COUNT},
+	{"timeout", required_argument, NULL, OPTION_TIMEOUT},
+	{"repeat", required_argument, NULL, 'r'},
+	{"per-thread", no_argument, NULL, OPTION_PER_THREAD},
+	{"per-cpu", no_argument, NULL, 'A'},
+	{"no-aggr", no_argument, NULL, 'A'},
+	{"format", required_argument, NULL, OPTION_FORMAT},
+	{"json", no_argument, NULL, 'j'},
+	{"csv", no_argument, NULL, OPTION_CSV},
+	{"field-separator", required_argument, NULL, 'x'},
+	{"output", required_argument, NULL, 'o'},
+	{"append", no_argument, NULL, OPTION_APPEND},
+	{"help", no_argument, NULL, 'h'},
+	{0},
+};
+
+static void add_wish(struct request *request, struct wish wish)
+{
+	request->wishes[request->wish_count++] = wish;
+}
+
+/* pgrep and pidof separate ids with blanks, and perf with commas. */
+static void add_ids(struct request *request, bool threads, const char *list)
+{
+	const char *flag = threads ? "-t" : "-p";
+	if (request->id_count && request->ids_are_threads != threads)
+		fail("-p and -t cannot be used together");
+	request->ids_are_threads = threads;
+	size_t before = request->id_count;
+	request->ids = allocated(
+		reallocarray(request->ids, before + strlen(list) + 1, sizeof(*request->ids)));
+	char *copy = allocated(strdup(list)), *rest = copy;
+	for (const char *id; (id = strsep(&rest, ", \t\r\n"));)
+		if (*id)
+			request->ids[request->id_count++] =
+				(pid_t)parse_number(flag, id, 1, INT_MAX);
+	free(copy);
+	if (request->id_count == before)
+		fail("%s needs at least one id", flag);
+}
+
+/* perf pairs a list of cgroups with the events, so its users repeat the name. */
+static void set_cgroup(struct request *request, char *list)
+{
+	for (const char *name; (name = strsep(&list, ","));) {
+		if (request->cgroup && strcmp(request->cgroup, name) != 0)
+			fail_with_fix("run one 'tally stat' for each cgroup",
+				      "-G takes one cgroup, for all the events");
+		request->cgroup = name;
+	}
+}
+
+static void set_switch(struct request *request, char *text)
+{
+	char *times = strpbrk(text, "xX");
+	if (!times) {
+		request->turn_ns = parse_duration("--switch", text, 1);
+		return;
+	}
+	*times = '\0';
+	request->turn_overflows = parse_number("N of --switch NxP", text, 1, UINT32_MAX);
+	request->turn_period = parse_number("P of --switch NxP", times + 1, 1, UINT32_MAX);
+}
+
+static void set_format(struct request *request, enum format format)
+{
+	bool both_csv = format >= FORMAT_CSV && request->format >= FORMAT_CSV;
+	if (request->format != FORMAT_TEXT && request->format != format && !both_csv)
+		fail("the output can have only one format");
+	request->format = request->format == FORMAT_CSV ? FORMAT_CSV : format;
+}
+
+static void set_separator(struct request *request, const char *text)
+{
+	if (!*text || strpbrk(text, "\"\r\n"))
+		fail("-x needs a separator other than a quote or a line break");
+	request->separator = strcmp(text, "\\t") == 0 ? "\t" : text;
+	set_format(request, FORMAT_PERF);
+}
+
+static bool take_what(struct request *request, int option)
+{
+	if (option == 'e' || option == 'M')
+		add_wish(request, (struct wish){.text = optarg, .is_metrics = option == 'M'});
+	else if (option == OPTION_SET)
+		add_wish(request, (struct wish){.text = optarg, .set = ++request->set_count});
+	else if (option == OPTION_SWITCH)
+		set_switch(request, optarg);
+	else if (option == 'd')
+		request->detailed = true;
+	else if (option == OPTION_EXACT)
+		request->exact = true;
+	else if (option == OPTION_NO_MULTIPLEX)
+		request->no_multiplexing = true;
+	else if (option == OPTION_PLAN)
+		request->plan = true;
+	else
+		return catalog_option(&request->catalog, option);
+	return true;
+}
+
+static bool take_where(struct request *request, int option)
+{
+	if (option == 'p' || option == 't') {
+		add_ids(request, option == 't', optarg);
+	} else if (option == 'a') {
+		request->all_cpus = true;
+	} else if (option == 'C') {
+		check(tally_cpuset_parse(optarg, &request->cpus));
+		request->has_cpus = true;
+	} else if (option == 'G') {
+		set_cgroup(request, optarg);
+	} else if (option == 'i') {
+		request->follow = TALLY_FOLLOW_NOTHING;
+	} else if (option == OPTION_NO_CHILDREN) {
+		request->follow = request->follow ? request->follow : TALLY_FOLLOW_THREADS;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool take_when(struct request *request, int option)
+{
+	if (option == 'I')
+		request->interval_ns = parse_duration("-I", optarg, 1);
+	else if (option == OPTION_CUMULATIVE)
+		request->cumulative = true;
+	else if (option == OPTION_INTERVAL_COUNT)
+		request->interval_count = parse_number("--interval-count", optarg, 1, UINT32_MAX);
+	else if (option == OPTION_TIMEOUT)
+		request->timeout_ns = parse_duration("--timeout", optarg, 1);
+	else if (option == 'r')
+		request->runs = parse_number("-r", optarg, 0, MAX_RUNS);
+	else
+		return false;
+	return true;
+}
+
+static void take_output(struct request *request, int option)
+{
+	static const char *const formats[] = {"text", "json", "csv", NULL};
+	if (option == OPTION_PER_THREAD)
+		request->per_thread = true;
+	else if (option == 'A')
+		request->per_cpu = true;
+	else if (option == OPTION_FORMAT)
+		set_format(request, (enum format)parse_choice("--format", optarg, formats));
+	else if (option == 'j' || option == OPTION_CSV)
+		set_format(request, option == 'j' ? FORMAT_JSON : FORMAT_CSV);
+	else if (option == 'x')
+		set_separator(request, optarg);
+	else if (option == 'o')
+		request->output = optarg;
+	else if (option == OPTION_APPEND)
+		request->append = true;
+}
+
+static void refuse_if(bool mistaken, const char *message)
+{
+	if (mistaken)
+		fail_with_fix("'tally stat --help' has the options and examples", "%s", message);
+}
+
+static void check_together(const struct request *request)
+{
+	bool machine =
+		request->all_cpus || request->cgroup || (request->has_cpus && !request->id_count);
+	bool reruns = request->runs != 1 || request->exact;
+	refuse_if(request->catalog.snapshot && !request->plan,
+		  "--machine needs --plan: only this machine can count");
+	refuse_if(request->plan && request->format >= FORMAT_CSV, "--plan prints text or JSON");
+	refuse_if(!request->command && !machine && !request->id_count && !request->plan,
+		  "there is nothing to count: give a command, or -p, -t, -a, -C or -G");
+	refuse_if(request->id_count && machine, "-p and -t cannot be used with -a or -G");
+	refuse_if(request->follow && machine,
+		  "whole CPUs have no descendants to leave out with --no-inherit or --no-children");
+	refuse_if(request->per_cpu && request->per_thread,
+		  "--per-cpu and --per-thread cannot be used together");
+	refuse_if((request->cumulative || request->interval_count) && !request->interval_ns,
+		  "--cumulative and --interval-count need -I");
+	refuse_if((request->turn_ns || request->turn_overflows) && !request->set_count,
+		  "--switch needs sets to switch between: give --set for each");
+	refuse_if(request->no_multiplexing && request->set_count > 1,
+		  "sets take turns, which --no-multiplex forbids");
+	refuse_if(reruns && !request->command && !request->plan,
+		  "-r and --exact need a command to rerun");
+	refuse_if(reruns && request->interval_ns, "-I cannot be used with -r or --exact");
+	refuse_if(reruns && request->per_thread,
+		  "each run has other threads, so --per-thread cannot be used with -r or --exact");
+	refuse_if(request->append && !request->output, "--append needs -o FILE");
+}
+
+void request_parse(int argc, char **argv, struct request *request)
+{
+	*request = (struct request){
+		.wishes = allocated(calloc((size_t)argc, sizeof(*request->wishes))),
+		.runs = 1,
+		.separator = ",",
+	};
+	for (int option;
+	     (option = next_option(argc, argv, "+:e:M:dp:t:aC:G:iI:r:Ajx:o:h", options)) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			flush_or_fail(stdout, "standard output");
+			exit(0);
+		}
+		if (!take_what(request, option) && !take_where(request, option) &&
+		    !take_when(request, option))
+			take_output(request, option);
+	}
+	request->command = optind < argc ? argv + optind : NULL;
+	check_together(request);
+}
+
+void request_clear(struct request *request)
+{
+	free(request->wishes);
+	free(request->ids);
+}
+
+bool request_counts_command(const struct request *request)
+{
+	return !request->id_count && !request->all_cpus && !request->has_cpus && !request->cgroup;
+}

@@ -1,0 +1,55 @@
+/* What `tally stat` was asked to do. */
+#ifndef CLI_STAT_REQUEST_H
+#define CLI_STAT_REQUEST_H
+
+#include "common/catalog.h"
+
+#include <tally/tally.h>
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_PERF /* -x */
+};
+
+/* The argument of one -e, --set or -M. */
+struct wish {
+	const char *text;
+	unsigned set;
+	bool is_metrics;
+};
+
+struct request {
+	struct wish *wishes;
+	size_t wish_count;
+	unsigned set_count;
+	bool detailed;
+	struct catalog_choice catalog;
+	uint64_t turn_ns, turn_overflows, turn_period;
+
+	char **command; /* NULL for none */
+	pid_t *ids;
+	size_t id_count;
+	bool ids_are_threads, all_cpus, has_cpus;
+	struct tally_cpuset cpus;
+	const char *cgroup;
+	enum tally_follow follow;
+
+	uint64_t interval_ns, interval_count, timeout_ns;
+	uint64_t runs; /* 0 for as many as fit before Ctrl-C */
+	bool cumulative, exact, plan, no_multiplexing, per_cpu, per_thread;
+
+	enum format format;
+	const char *separator, *output;
+	bool append;
+};
+
+/* Exits on a mistake, and after --help. */
+void request_parse(int argc, char **argv, struct request *request);
+void request_clear(struct request *request);
+
+/* Whether the command is the target, and not just what says how long to count. */
+bool request_counts_command(const struct request *request);
+
+#endif

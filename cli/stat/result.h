@@ -1,0 +1,87 @@
+/* What was counted in an interval, a run, or several of them. */
+#ifndef CLI_STAT_RESULT_H
+#define CLI_STAT_RESULT_H
+
+#include "stat/request.h"
+
+/* One PMU's share of an event. */
+struct part {
+	const char *pmu;
+	struct tally_cpuset cpus;
+	struct tally_reading reading;
+};
+
+/* How a number varied from run to run. */
+struct variation {
+	uint64_t runs;
+	double mean, squares, least, most;
+};
+
+struct count {
+	struct part *parts;
+	size_t part_count;
+	struct variation variation;
+};
+
+/* The whole target, a CPU or a thread. */
+struct place {
+	int id;
+	char name[16];
+	struct tally_reading *readings; /* one for each event */
+	bool *present;                  /* an event may have no counter on some CPU */
+	uint64_t *running_sums;         /* of the values of all that was added */
+};
+
+struct result {
+	size_t event_count;
+	struct place total;
+	struct count *counts;
+	struct place *places; /* by rising id */
+	size_t place_count;
+	struct tally_set_info *sets;
+	size_t set_count;
+	char **notes;
+	size_t note_count;
+	size_t missed_tasks;
+
+	uint64_t runs;       /* readings and times are sums over so many runs */
+	uint64_t elapsed_ns; /* that the readings cover */
+	uint64_t time_ns;    /* of an interval's end, since the start */
+	struct variation elapsed;
+	bool has_exit;
+	struct tally_exit exit;
+
+	/* With --exact, the event that every rerun counted. */
+	const char *control;
+	struct variation control_counts;
+};
+
+struct result result_new(size_t event_count);
+void result_clear(struct result *result);
+void result_clear_notes(struct result *result);
+
+/* Reads the meter, and with `lap` resets it. */
+struct result result_read(struct tally_meter *meter, const struct request *request, bool lap);
+
+/*
+ * Adds readings, parts, places, sets and notes. `events` maps those of `more` to those of `sum`,
+ * with SIZE_MAX for one to leave out; NULL if they are the same.
+ */
+void result_add_counts(struct result *sum, const struct result *more, const size_t *events);
+/* These also add the times: of the next interval of a run, or of another run. */
+void result_add_interval(struct result *sum, const struct result *interval);
+void result_add_run(struct result *sum, const struct result *run);
+
+__attribute__((format(printf, 2, 3))) void result_note(struct result *result, const char *format,
+						       ...);
+
+static inline bool has_value(const struct tally_reading *reading)
+{
+	return reading->status <= TALLY_RAW;
+}
+
+void variation_add(struct variation *variation, double value);
+/* The standard deviation of the runs, or NAN for fewer than two. */
+double variation_deviation(const struct variation *variation);
+
+#endif

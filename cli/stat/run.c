@@ -1,0 +1,197 @@
+#include "stat/run.h"
+
+#include "common/fail.h"
+
+#include <inttypes.h>
+
+/* Only a parent is told of a task's end, so any other target has to be looked at. */
+#define LOOK_FOR_END_NS UINT64_C(10000000)
+#define GRACE_NS UINT64_C(1000000000)
+
+struct run {
+	struct session *session;
+	const struct request *request;
+	struct tally_meter *meter;
+	struct tally_command *command;
+	const struct tally_exit *exit;
+	uint64_t start, lap_start, next_lap, laps;
+	struct result sum; /* of the intervals, for --cumulative */
+};
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static struct tally_meter *make_meter(const struct request *request, struct tally_events *events)
+{
+	struct tally_meter *meter;
+	struct tally_meter_options options = {.size = sizeof(options),
+					      .by_cpu = request->per_cpu,
+					      .by_thread = request->per_thread,
+					      .no_multiplexing = request->no_multiplexing};
+	check(tally_meter_new(events, &options, &meter));
+	const struct tally_event *event;
+	for (size_t i = 0, set = 0; (event = tally_events_get(events, i)); i++) {
+		if (event->set <= set)
+			continue;
+		set = event->set;
+		struct tally_set_options turn = {.size = sizeof(turn),
+						 .turn_ns = request->turn_ns,
+						 .overflows = request->turn_overflows,
+						 .period = request->turn_period,
+						 .event = i};
+		check(tally_set_configure(meter, event->set, &turn));
+	}
+	return meter;
+}
+
+static void attach(const struct run *run)
+{
+	const struct request *request = run->request;
+	struct tally_target target = {.size = sizeof(target),
+				      .kind = request->cgroup ? TALLY_TARGET_CGROUP
+							      : TALLY_TARGET_CPUS,
+				      .cpus = request->has_cpus ? &request->cpus : NULL,
+				      .cgroup = request->cgroup};
+	pid_t child = run->command ? tally_command_pid(run->command) : 0;
+	target.start_at_exec = request_counts_command(request);
+	if (request->id_count || target.start_at_exec) {
+		target.kind =
+			request->ids_are_threads ? TALLY_TARGET_THREADS : TALLY_TARGET_PROCESSES;
+		target.follow = request->follow ? request->follow : TALLY_FOLLOW_ALL;
+		target.ids = request->id_count ? request->ids : &child;
+		target.id_count = request->id_count ? request->id_count : 1;
+	}
+	struct tally_error *error = tally_meter_attach(run->meter, &target);
+	if (error)
+		tally_command_free(run->command);
+	check(error);
+}
+
+static struct result take_result(struct run *run, uint64_t now)
+{
+	struct result result = result_read(run->meter, run->request, run->request->interval_ns);
+	result.elapsed_ns = now - run->lap_start;
+	result.time_ns = now - run->start;
+	run->lap_start = now;
+	if ((result.has_exit = run->exit))
+		result.exit = *run->exit;
+	return result;
+}
+
+static void report_interval(struct run *run, uint64_t now)
+{
+	struct result interval = take_result(run, now);
+	if (run->request->cumulative)
+		result_add_interval(&run->sum, &interval);
+	report_result(&run->session->report, run->request->cumulative ? &run->sum : &interval);
+	result_clear(&interval);
+	run->laps++;
+	while (run->next_lap <= now)
+		run->next_lap += run->request->interval_ns;
+}
+
+static bool command_ended(struct run *run)
+{
+	if (run->command)
+		check(tally_command_wait(run->command, false, &run->exit));
+	return run->exit;
+}
+
+/* A command gets the first Ctrl-C to itself, and may take its time over it. */
+static void wait_for_end(struct run *run)
+{
+	const struct request *request = run->request;
+	struct waiter *waiter = &run->session->waiter;
+	uint64_t timeout = request->timeout_ns ? run->start + request->timeout_ns : NEVER;
+	uint64_t first_interrupt = NEVER;
+	while (!command_ended(run) &&
+	       !(request->id_count && tally_meter_target_ended(run->meter))) {
+		uint64_t now = now_ns();
+		/* timeout(1) signals us and then our group, which is one interrupt, not two. */
+		if (waiter->interrupts && first_interrupt == NEVER)
+			first_interrupt = now;
+		if (waiter->interrupts > 1 && now - first_interrupt < GRACE_NS / 20)
+			waiter->interrupts = 1;
+		if (now >= timeout || waiter->interrupts > (run->command ? 1 : 0))
+			return;
+		if (now >= run->next_lap && run->laps + 1 == request->interval_count)
+			return;
+		if (now >= run->next_lap)
+			report_interval(run, now);
+		uint64_t look = request->id_count ? now + LOOK_FOR_END_NS : NEVER;
+		waiter_sleep(waiter, run->command, earlier(earlier(timeout, run->next_lap), look));
+	}
+}
+
+/* Ends a command that outlives the count. */
+static void end_command(struct run *run, struct result *result)
+{
+	pid_t pid = tally_command_pid(run->command);
+	kill(pid, SIGTERM);
+	for (uint64_t deadline = now_ns() + GRACE_NS; !command_ended(run) && now_ns() < deadline;)
+		waiter_sleep(&run->session->waiter, run->command, deadline);
+	if (!run->exit)
+		result_note(result, "the command outlived the count and SIGTERM, and runs on as %d",
+			    pid);
+	else if (request_counts_command(run->request))
+		result_note(result, "the command outlived the count, and was ended with SIGTERM");
+	/* A command that only set the time has done its job. */
+	if (run->exit && (request_counts_command(run->request) || run->exit->signal != SIGTERM)) {
+		result->has_exit = true;
+		result->exit = *run->exit;
+	}
+}
+
+struct result run_once(struct session *session, struct tally_events *events)
+{
+	const struct request *request = session->request;
+	struct run run = {.session = session, .request = request};
+	if (request->command)
+		run.command = waiter_spawn(&session->waiter, request->command);
+	run.meter = make_meter(request, events);
+	attach(&run);
+	report_open(&session->report);
+	run.sum = result_new(tally_events_count(events));
+	run.start = run.lap_start = now_ns();
+	run.next_lap = request->interval_ns ? run.start + request->interval_ns : NEVER;
+	check(tally_meter_start(run.meter));
+	if (run.command)
+		check(tally_command_run(run.command));
+	report_begin(&session->report);
+	wait_for_end(&run);
+
+	check(tally_meter_stop(run.meter));
+	struct result result = take_result(&run, now_ns());
+	if (run.command && !run.exit)
+		end_command(&run, &result);
+	if (request->id_count && request->has_cpus)
+		result_note(&result, "the target is counted only while it runs on the CPUs of -C");
+	tally_meter_free(run.meter);
+	tally_command_free(run.command);
+	if (request->cumulative)
+		result_add_interval(&run.sum, &result);
+	result_clear(request->cumulative ? &result : &run.sum);
+	return request->cumulative ? run.sum : result;
+}
+
+void show_progress(const char *what, uint64_t done, uint64_t all, bool always)
+{
+	bool terminal = *style(stderr, STYLE_FAINT);
+	if (!terminal && !always)
+		return;
+	fprintf(stderr, "%s%s%s %" PRIu64, terminal ? "\r\033[K" : "", style(stderr, STYLE_FAINT),
+		what, done + 1);
+	if (all)
+		fprintf(stderr, " of %" PRIu64, all);
+	fprintf(stderr, "%s%s", style(stderr, STYLE_PLAIN), terminal ? " " : "\n");
+	fflush(stderr);
+}
+
+void end_progress(void)
+{
+	if (*style(stderr, STYLE_FAINT))
+		fputs("\r\033[K", stderr);
+	fflush(stderr);
+}

@@ -1,0 +1,23 @@
+/* One run: attach, start, wait, stop and read. */
+#ifndef CLI_STAT_RUN_H
+#define CLI_STAT_RUN_H
+
+#include "common/waiting.h"
+#include "stat/report.h"
+
+struct session {
+	const struct request *request;
+	struct tally_catalog *catalog;
+	struct selection selection;
+	struct waiter waiter;
+	struct report report;
+};
+
+/* With -I, reports each interval but the last, and returns that. Exits on failure. */
+struct result run_once(struct session *session, struct tally_events *events);
+
+/* Shows "run 2 of 5" while it lasts: in place on a terminal, and otherwise only if `always`. */
+void show_progress(const char *what, uint64_t done, uint64_t all, bool always);
+void end_progress(void);
+
+#endif

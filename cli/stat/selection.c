@@ -1,0 +1,66 @@
+#include "stat/selection.h"
+
+#include "common/fail.h"
+
+#include <stdlib.h>
+
+/* Each line shares a group if it can, so that its ratio comes from one stretch of time. */
+static const char *const usual_events[] = {
+	"task-clock,context-switches,cpu-migrations,page-faults",
+	"cycles,instructions",
+	"branches,branch-misses",
+	NULL,
+};
+static const char *const detailed_events[] = {
+	"L1-dcache-loads,L1-dcache-load-misses",
+	"LLC-loads,LLC-load-misses",
+	NULL,
+};
+
+static void add(struct selection *selection, struct wish wish, unsigned flags)
+{
+	struct tally_event_options options = {sizeof(options), flags, wish.set};
+	check(wish.is_metrics ? tally_metrics_add(selection->metrics, wish.text, &options)
+			      : tally_events_add(selection->events, wish.text, &options));
+	size_t count = tally_events_count(selection->events);
+	selection->flags = allocated(reallocarray(selection->flags, count + 1, sizeof(unsigned)));
+	while (selection->count < count)
+		selection->flags[selection->count++] =
+			wish.is_metrics ? TALLY_EVENT_OPERANDS : flags;
+}
+
+static void add_defaults(struct selection *selection, const char *const *lines)
+{
+	for (; *lines; lines++)
+		add(selection, (struct wish){.text = *lines},
+		    TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS);
+}
+
+static void add_wishes(struct selection *selection, const struct request *request, bool metrics)
+{
+	for (size_t i = 0; i < request->wish_count; i++)
+		if (request->wishes[i].is_metrics == metrics)
+			add(selection, request->wishes[i], 0);
+}
+
+struct selection selection_make(const struct request *request, struct tally_catalog *catalog)
+{
+	struct selection selection = {0};
+	check(tally_events_new(catalog, &selection.events));
+	check(tally_metrics_new(selection.events, &selection.metrics));
+	if (!request->wish_count)
+		add_defaults(&selection, usual_events);
+	add_wishes(&selection, request, false);
+	if (request->detailed)
+		add_defaults(&selection, detailed_events);
+	add_wishes(&selection, request, true);
+	check(tally_metrics_add_implied(selection.metrics));
+	return selection;
+}
+
+void selection_clear(struct selection *selection)
+{
+	tally_metrics_free(selection->metrics);
+	tally_events_free(selection->events);
+	free(selection->flags);
+}

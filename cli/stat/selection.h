@@ -1,0 +1,18 @@
+/* The events and metrics that a request comes to. */
+#ifndef CLI_STAT_SELECTION_H
+#define CLI_STAT_SELECTION_H
+
+#include "stat/request.h"
+
+struct selection {
+	struct tally_events *events;
+	struct tally_metrics *metrics;
+	size_t count;
+	unsigned *flags; /* the tally_event_flag bits that each event was added with */
+};
+
+/* Exits on a mistake. */
+struct selection selection_make(const struct request *request, struct tally_catalog *catalog);
+void selection_clear(struct selection *selection);
+
+#endif
