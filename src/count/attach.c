@@ -16,7 +16,6 @@ enum {
 
 /* Where each thread, or the machine, gets a site. */
 struct places {
-	bool any_cpu;
 	struct tally_cpuset cpus, sentinels;
 };
 
@@ -34,10 +33,10 @@ static void close_all(struct tally_meter *meter)
 	meter->has_clocks = false;
 }
 
-static struct tally_error *find_places(struct tally_meter *meter, struct places *places)
+static void find_places(struct tally_meter *meter, struct places *places)
 {
-	TL_TRY(tl_check_coverage(meter, &places->sentinels));
 	places->cpus = places->sentinels;
+	meter->any_cpu = false;
 	for (size_t i = 0; i < meter->plan->group_count; i++) {
 		const struct tl_group *group = &meter->plan->groups[i];
 		if (!tl_group_is_wanted(meter, group))
@@ -45,11 +44,10 @@ static struct tally_error *find_places(struct tally_meter *meter, struct places 
 		if (tl_group_needs_cpu(meter, group))
 			tl_cpuset_unite(&places->cpus, &group->public.cpus);
 		else
-			places->any_cpu = true;
+			meter->any_cpu = true;
 	}
 	tl_cpuset_intersect(&places->cpus, &meter->target.cpus);
 	meter->has_cpu_sites = !tl_cpuset_is_empty(&places->cpus);
-	return NULL;
 }
 
 static struct tally_error *open_site(struct tally_meter *meter, pid_t tid, int cpu, bool sentinel)
@@ -64,7 +62,7 @@ static struct tally_error *open_site(struct tally_meter *meter, pid_t tid, int c
 static struct tally_error *open_places(struct tally_meter *meter, pid_t tid,
 				       const struct places *places)
 {
-	if (places->any_cpu)
+	if (meter->any_cpu)
 		TL_TRY(open_site(meter, tid, -1, false));
 	TALLY_FOR_EACH_CPU(cpu, &places->cpus)
 		TL_TRY(open_site(meter, tid, cpu, tally_cpuset_has(&places->sentinels, cpu)));
@@ -205,8 +203,10 @@ static struct tally_error *open_until_settled(struct tally_meter *meter)
 {
 	struct places places = {0};
 	TL_TRY(list_threads(meter));
-	TL_TRY(find_places(meter, &places));
+	TL_TRY(tl_check_coverage(meter, &places.sentinels));
+	meter->splitting = meter->splitting && tl_departures_affordable(meter);
 	for (int races = 0;;) {
+		find_places(meter, &places);
 		size_t known = lessons(meter), newcomers = 0;
 		struct tally_error *error = open_once(meter, &places, races, &newcomers);
 		if (error && error->errnum == EMFILE && lessons(meter) == known) {

@@ -1,12 +1,30 @@
+#include "base/cpuset.h"
 #include "base/util.h"
 #include "count/meter.h"
 
 #include <errno.h>
 
+/* Each counter of each thread needs a descriptor and a ring on each CPU. */
+enum {
+	MAX_RINGS = 4096,
+	FEW_RINGS = 64
+};
+
+static size_t count_rings(const struct tally_meter *meter)
+{
+	return meter->target.task_count * tl_cpuset_count(&meter->target.cpus) * meter->state_count;
+}
+
+bool tl_departures_affordable(const struct tally_meter *meter)
+{
+	return count_rings(meter) <= MAX_RINGS && tl_watches_have_room(4 * count_rings(meter));
+}
+
 static void on_record(struct tally_meter *meter, const struct tl_watch *watch,
 		      const struct tl_record *record)
 {
-	if (record->header.type != PERF_RECORD_READ || !meter->splitting)
+	if (record->header.type != PERF_RECORD_READ || !meter->splitting ||
+	    !record->words[TL_WORD_RUNNING])
 		return;
 	/* Only a leader gives the group's layout, with its own count first. */
 	struct tl_slot *slot = watch->slot;
@@ -24,12 +42,12 @@ static void on_record(struct tally_meter *meter, const struct tl_watch *watch,
 }
 
 /*
- * The ring's owner must be in the same context as the counter, which before Linux 6.2 is another
- * one for hardware. It also keeps the kernel from swapping that context with a child's, where the
- * order of events differs and `inherit_stat` would exchange the counts of unlike events.
+ * The kernel may swap a thread's context with that of a child that has all the same events. Their
+ * order differs there, and `inherit_stat` would exchange the counts of unlike events. An event that
+ * is not inherited prevents it. Before Linux 6.2, hardware has a context of its own.
  */
-static struct perf_event_attr owner_attr(const struct tally_meter *meter,
-					 const struct tl_slot *slot)
+static int keep_context(struct tally_meter *meter, const struct tl_site *site,
+			const struct tl_slot *slot)
 {
 	struct perf_event_attr attr = tl_dummy_attr(meter);
 	if (!tl_group_is_software(slot->group))
@@ -38,38 +56,39 @@ static struct perf_event_attr owner_attr(const struct tally_meter *meter,
 	attr.precise_ip = 0;
 	attr.disabled = 1;
 	attr.inherit = attr.inherit_thread = 0;
-	return attr;
+	return tl_watches_open(&meter->watches, attr, site->tid, site->cpu);
 }
 
-static int watch_slot(struct tally_meter *meter, const struct tl_site *site, struct tl_slot *slot)
+static int watch_slot(struct tally_meter *meter, struct tl_slot *slot)
 {
-	size_t pages = meter->site_count <= 8 ? 8 : 1;
+	size_t pages = count_rings(meter) <= FEW_RINGS ? 8 : 1;
 	int result = 0;
 	for (size_t i = 0; result >= 0 && i < slot->open->size; i++) {
 		struct tl_watch watch = {.on_record = on_record, .slot = slot, .position = i};
-		result = tl_watches_open(&meter->watches, owner_attr(meter, slot), site->tid,
-					 site->cpu);
-		if (result >= 0)
-			result = tl_watches_add(&meter->watches, watch, result, pages,
-						slot->open->counters[i].fd);
+		result = tl_watches_add(&meter->watches, watch, slot->open->counters[i].fd, pages);
 	}
 	return result;
 }
 
 struct tally_error *tl_departures_watch(struct tally_meter *meter)
 {
-	for (size_t i = 0; meter->splitting && i < meter->site_count; i++)
-		for (size_t slot = 0; slot < meter->sites[i].slot_count; slot++) {
-			int result =
-				watch_slot(meter, &meter->sites[i], &meter->sites[i].slots[slot]);
-			if (result >= 0)
-				continue;
-			/* The attach starts again: without splitting, unless a thread has ended. */
-			meter->splitting = result == -ESRCH;
-			return tl_system_error(-result, "cannot follow thread %d",
-					       meter->sites[i].tid);
+	pid_t kept[2] = {0}; /* the last thread whose hardware and software context is kept */
+	int result = 0;
+	for (size_t i = 0; meter->splitting && result >= 0 && i < meter->site_count; i++) {
+		const struct tl_site *site = &meter->sites[i];
+		for (size_t n = 0; result >= 0 && n < site->slot_count; n++) {
+			pid_t *last = &kept[tl_group_is_software(site->slots[n].group)];
+			result =
+				*last == site->tid ? 0 : keep_context(meter, site, &site->slots[n]);
+			*last = site->tid;
+			result = result < 0 ? result : watch_slot(meter, &site->slots[n]);
 		}
-	return NULL;
+	}
+	if (result >= 0)
+		return NULL;
+	/* The attach starts again: without splitting, unless it was only that a thread ended. */
+	meter->splitting = result == -ESRCH;
+	return tl_system_error(-result, "cannot follow the target's threads");
 }
 
 struct tally_error *tl_departures_give_up(struct tally_meter *meter, const char *why)

@@ -73,20 +73,18 @@ static void watch_thread(struct tally_meter *meter, pid_t tid)
 	struct perf_event_attr follower = tl_dummy_attr(meter), own = follower;
 	own.inherit = own.inherit_thread = 0;
 	struct tl_watch watch = {.on_record = on_record, .on_hangup = on_hangup, .tid = tid};
-	int owner = tl_watches_open(watches, own, tid, -1);
-	if (owner < 0 || tl_watches_add(watches, watch, owner, RING_PAGES, owner) < 0 ||
+	int fd = tl_watches_open(watches, own, tid, -1);
+	if (fd < 0 || tl_watches_add(watches, watch, fd, 0) < 0 ||
 	    meter->target.follow != TALLY_FOLLOW_ALL)
 		return;
-	/* Pinned, it keeps its place in every context's list, which `inherit_stat` relies on. */
+	/*
+	 * Any one CPU will do. Being pinned, the event keeps its place in every context's list,
+	 * which `inherit_stat` relies on.
+	 */
 	follower.inherit_stat = follower.pinned = 1;
-	int fd = tl_watches_open(watches, follower, tid, -1);
-	if (fd < 0 || tl_perf_set_output(fd, owner) < 0)
-		return;
-	/* The owner hangs up when its thread ends, and the descendants may live on. */
-	watch = (struct tl_watch){.on_record = on_record,
-				  .ring = watches->items[watches->count - 1].ring,
-				  .shares_ring = true};
-	tl_watches_add(watches, watch, -1, 0, fd);
+	fd = tl_watches_open(watches, follower, tid, tally_cpuset_next(&meter->target.cpus, -1));
+	if (fd >= 0)
+		tl_watches_add(watches, (struct tl_watch){.on_record = on_record}, fd, RING_PAGES);
 }
 
 void tl_escapes_watch(struct tally_meter *meter)

@@ -39,7 +39,7 @@ static struct tally_error *note_hotplug(struct tally_meter *meter, const struct 
 	/* A thread's counters on a CPU survive while that CPU is down. */
 	struct tally_cpuset risen = target->absent, online;
 	tl_cpuset_unite(&risen, gone);
-	bool any_new = tl_target_is_tasks(target) && !target->cpus_chosen && meter->options.by_cpu;
+	bool any_new = tl_target_is_tasks(target) && !target->cpus_chosen && !meter->any_cpu;
 	if ((!any_new && tl_cpuset_is_empty(&risen)) ||
 	    !tl_cpus_now(tl_events_machine(meter->events), "online", &online))
 		return NULL;

@@ -63,6 +63,7 @@ struct tally_meter {
 	bool attached, running;
 	bool uncollected; /* the counters have run since they were last collected */
 	bool user_only;   /* the kernel refused kernel mode */
+	bool any_cpu;     /* some counters follow their threads to any CPU */
 	bool has_clocks, has_cpu_sites, lost_task;
 	bool splitting; /* threads that are born later report their own counts when they end */
 	uint64_t rotation_ns; /* 0 until a note needs it */

@@ -56,7 +56,7 @@ static void watch_cpu(struct tally_meter *meter, int cpu)
 		struct tl_watch watch = {.on_record = on_record};
 		if (fd >= 0 && owner >= 0)
 			tl_perf_set_output(fd, owner);
-		else if (fd >= 0 && tl_watches_add(&meter->watches, watch, fd, RING_PAGES, fd) == 0)
+		else if (fd >= 0 && tl_watches_add(&meter->watches, watch, fd, RING_PAGES) == 0)
 			owner = fd;
 	}
 }

@@ -32,8 +32,7 @@ int tl_watches_open(struct tl_watches *watches, struct perf_event_attr attr, pid
 	return *kept = fd;
 }
 
-int tl_watches_add(struct tl_watches *watches, struct tl_watch watch, int owner, size_t pages,
-		   int polled)
+int tl_watches_add(struct tl_watches *watches, struct tl_watch watch, int fd, size_t pages)
 {
 	while (watches->poll_count < watches->count + 2)
 		if (!TL_PUSH(watches->polls, watches->poll_count))
@@ -42,21 +41,15 @@ int tl_watches_add(struct tl_watches *watches, struct tl_watch watch, int owner,
 		return -ENOMEM;
 	struct tl_watch *added = &watches->items[watches->count - 1];
 	*added = watch;
-	struct pollfd *entry = &watches->polls[watches->count - 1];
-	*entry = (struct pollfd){.fd = -1, .events = POLLIN};
-	int result = owner < 0 ? 0 : tl_ring_map(owner, pages, &added->ring);
-	if (result == 0 && owner >= 0 && owner != polled)
-		result = tl_perf_set_output(polled, owner);
-	if (result == 0)
-		entry->fd = polled;
+	int result = tl_ring_map(fd, pages, &added->ring);
+	watches->polls[watches->count - 1] = (struct pollfd){result < 0 ? -1 : fd, POLLIN, 0};
 	return result;
 }
 
 void tl_watches_close(struct tl_watches *watches, bool is_parent)
 {
 	for (size_t i = 0; is_parent && i < watches->count; i++)
-		if (!watches->items[i].shares_ring)
-			tl_ring_unmap(&watches->items[i].ring);
+		tl_ring_unmap(&watches->items[i].ring);
 	for (size_t i = 0; i < watches->fd_count; i++)
 		close(watches->fds[i]);
 	free(watches->items);
@@ -68,7 +61,7 @@ void tl_watches_close(struct tl_watches *watches, bool is_parent)
 
 static void drain(struct tally_meter *meter, struct tl_watch *watch)
 {
-	if (!watch->ring.page)
+	if (!watch->ring.page || !watch->ring.pages)
 		return;
 	if (watch->slot && tl_ring_room(&watch->ring) < TL_MAX_WORDS * sizeof(uint64_t))
 		meter->watches.overflowed = true;

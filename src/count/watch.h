@@ -1,10 +1,9 @@
 /*
  * Watches: rings through which the kernel tells a meter about the target's tasks.
  *
- * An inherited event that is not bound to a CPU cannot be mapped, so it writes to the ring of one
- * that is not inherited. Only one writer at a time is safe there. The record that a task leaves
- * when it exits (PERF_RECORD_READ) is written under its event's lock, so each event has its own
- * ring.
+ * An inherited event can have a ring only if it is bound to a CPU, and only one writer at a time is
+ * safe there. The record that a task leaves when it exits (PERF_RECORD_READ) is written from any
+ * CPU, but under its event's lock, so each event that writes those has a ring of its own.
  */
 #ifndef TL_COUNT_WATCH_H
 #define TL_COUNT_WATCH_H
@@ -25,7 +24,6 @@ struct tl_record {
 
 struct tl_watch {
 	struct tl_ring ring;
-	bool shares_ring;
 	void (*on_record)(struct tally_meter *, const struct tl_watch *, const struct tl_record *);
 	void (*on_hangup)(struct tally_meter *, const struct tl_watch *);
 	pid_t tid;
@@ -53,9 +51,8 @@ bool tl_watches_have_room(size_t descriptors);
 
 /* These give a negative errno on failure. The watches own the descriptor. */
 int tl_watches_open(struct tl_watches *watches, struct perf_event_attr attr, pid_t tid, int cpu);
-/* Adds a watch that wakes the monitor through `polled`, with the ring of `owner` if not -1. */
-int tl_watches_add(struct tl_watches *watches, struct tl_watch watch, int owner, size_t pages,
-		   int polled);
+/* Maps a ring for `fd`, which wakes the monitor. */
+int tl_watches_add(struct tl_watches *watches, struct tl_watch watch, int fd, size_t pages);
 /* In the child of a fork the rings are not mapped. */
 void tl_watches_close(struct tl_watches *watches, bool is_parent);
 
@@ -64,6 +61,7 @@ void tl_watches_drain(struct tally_meter *meter);
 void tl_watches_answer(struct tally_meter *meter);
 
 /* departures.c: the counts of followed threads, which each reports when it ends. */
+bool tl_departures_affordable(const struct tally_meter *meter);
 struct tally_error *tl_departures_watch(struct tally_meter *meter);
 struct tally_error *tl_departures_give_up(struct tally_meter *meter, const char *why);
 

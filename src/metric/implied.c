@@ -18,6 +18,7 @@ struct candidate {
 	const struct tl_event *event;
 	char *name; /* of what it counts; NULL if it takes no part in ratios */
 	bool explained;
+	bool is_operand; /* a metric added it */
 };
 
 struct candidates {
@@ -88,14 +89,20 @@ static struct tally_error *find_candidates(const struct tally_metrics *metrics,
 	if (!candidates->list)
 		return tl_no_memory();
 	candidates->count = count;
-	for (size_t i = 0; i < metrics->count; i++)
-		if (metrics->list[i]->public.beside != TALLY_NONE)
-			candidates->list[metrics->list[i]->public.beside].explained = true;
+	for (size_t i = 0; i < metrics->count; i++) {
+		const struct tl_metric *metric = metrics->list[i];
+		if (metric->public.beside != TALLY_NONE)
+			candidates->list[metric->public.beside].explained = true;
+		else
+			for (size_t n = 0; n < metric->formula.operand_count; n++)
+				candidates->list[metric->events[n]].is_operand = true;
+	}
 	for (size_t i = 0; i < count; i++) {
 		struct candidate *candidate = &candidates->list[i];
 		const struct tl_event *event = tl_events_get(metrics->library.events, i);
 		candidate->event = event;
-		if (event->flags & TALLY_EVENT_OPERANDS || !event->public.encoding_count)
+		if ((candidate->is_operand && event->flags & TALLY_EVENT_OPERANDS) ||
+		    !event->public.encoding_count)
 			continue;
 		TL_TRY(identify(candidate));
 		if (!is_new_partner(candidates, candidate))
