@@ -152,3 +152,27 @@ const char *snapshot_for(const struct x86_table *table, size_t *core_type)
 	put(root, table->pmu, "format/umask", "config:8-15,40-47");
 	return root;
 }
+
+const char *write_json(const char *folder, const char *path, const char *text)
+{
+	char *json = text_of("%s", text);
+	for (char *quote = json; (quote = strchr(quote, '\''));)
+		*quote = '"';
+	return write_file(folder, path, json);
+}
+
+const char *zen3_tables(const char *entries)
+{
+	const char *folder = scratch_folder();
+	write_file(folder, "mapfile.csv", "AuthenticAMD-25-1,v1,zen,core\n");
+	write_json(folder, "zen/topic.json", text_of("[%s]", entries));
+	return folder;
+}
+
+const char *skylake_tables(const char *entries)
+{
+	const char *folder = scratch_folder();
+	write_file(folder, "mapfile.csv", "GenuineIntel-6-55,V1,/SKX/events/core.json,core,,,\n");
+	write_json(folder, "SKX/events/core.json", text_of("{'Events': [%s]}", entries));
+	return folder;
+}

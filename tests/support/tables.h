@@ -29,6 +29,14 @@ const char *published(const char *path);
 const char *snapshot_intel(unsigned model, unsigned stepping);
 const char *snapshot_amd(unsigned family, unsigned model);
 
+/* As write_file(), with each ' turned into ". */
+const char *write_json(const char *folder, const char *path, const char *text);
+
+/* New folders with a mapfile and one table: in Linux's form for snapshot_zen3(), in Intel's for
+ * snapshot_skylake(). */
+const char *zen3_tables(const char *entries);
+const char *skylake_tables(const char *entries);
+
 /* A published table of x86 core events, and a CPU that it is for. */
 struct x86_table {
 	const char *path;
