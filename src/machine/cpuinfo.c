@@ -99,7 +99,8 @@ static bool has_flag(const char *flags, const char *flag)
 	return false;
 }
 
-struct tl_cpu *tl_cpus_reach(struct tl_cpus *cpus, int cpu)
+/* Grows the array up to `cpu`. NULL without memory. */
+static struct tl_cpu *reach(struct tl_cpus *cpus, int cpu)
 {
 	while (cpus->count <= (size_t)cpu) {
 		struct tl_cpu *added = TL_PUSH(cpus->items, cpus->count);
@@ -120,7 +121,7 @@ static struct tally_error *begin_cpu(struct parser *parser, char *key, const cha
 		return tl_error(TALLY_ERROR_LIMIT, "%s lists CPU %lu, and CPU numbers end at %d",
 				parser->path, number, TALLY_MAX_CPUS - 1);
 	parser->current = (int)number;
-	struct tl_cpu *cpu = tl_cpus_reach(parser->cpus, parser->current);
+	struct tl_cpu *cpu = reach(parser->cpus, parser->current);
 	if (!cpu)
 		return tl_no_memory();
 	if (cpu->listed)
@@ -263,6 +264,9 @@ struct tally_error *tl_cpus_parse(const struct tally_machine *machine, struct tl
 		drop_partial_models(cpus);
 		find_shared_midr(cpus);
 	}
+	TALLY_FOR_EACH_CPU(cpu, &machine->online)
+		if (!reach(cpus, cpu))
+			return tl_no_memory();
 	return NULL;
 }
 

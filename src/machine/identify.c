@@ -121,12 +121,8 @@ static void find_roles(struct tally_machine *machine)
 			role_of(machine, (int)cpu, &chip, lone_means_atom);
 }
 
-struct tally_error *tl_cpus_identify(struct tally_machine *machine)
+void tl_cpus_identify(struct tally_machine *machine)
 {
-	TALLY_FOR_EACH_CPU(cpu, &machine->online)
-		if (!tl_cpus_reach(&machine->cpus, cpu))
-			return tl_no_memory();
 	complete_midrs(machine);
 	find_roles(machine);
-	return NULL;
 }

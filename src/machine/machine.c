@@ -42,7 +42,7 @@ static struct tally_error *load_pmus(struct tally_machine *machine)
 	TL_TRY(tl_pmus_scan(machine, &machine->pmus));
 	if (!machine->pmus.listed) {
 		TL_TRY(load_cpus(machine));
-		TL_TRY(tl_cpus_identify(machine));
+		tl_cpus_identify(machine);
 		TL_TRY(tl_pmus_assume(machine, &machine->pmus));
 	}
 	machine->has_pmus = true;
@@ -56,7 +56,7 @@ static struct tally_error *load_types(struct tally_machine *machine)
 	TL_TRY(load_pmus(machine));
 	if (machine->pmus.listed) {
 		TL_TRY(load_cpus(machine));
-		TL_TRY(tl_cpus_identify(machine));
+		tl_cpus_identify(machine);
 	}
 	TL_TRY(tl_core_types_find(machine));
 	machine->has_types = true;
@@ -114,12 +114,12 @@ static struct tally_error *attach(struct tally_machine *machine, const char *sna
 		return tl_error(TALLY_ERROR_SYNTAX,
 				"%s/" TL_CPU_FOLDER "/online holds no list of CPUs below %d",
 				snapshot ? snapshot : "", TALLY_MAX_CPUS);
-	if (snapshot || tl_cpuset_is_empty(&machine->online))
-		TL_TRY(load_cpus(machine));
-	if (tl_cpuset_is_empty(&machine->online))
+	if (tl_cpuset_is_empty(&machine->online)) {
+		TL_TRY(tl_cpus_parse(machine, &machine->cpus));
 		tl_find_online(machine);
+	}
 	if (!tl_cpuset_is_empty(&machine->online))
-		return NULL;
+		return snapshot ? load_cpus(machine) : NULL;
 	if (snapshot)
 		return no_snapshot(snapshot, "it lists no CPU");
 	return tl_with_fix(tl_error(TALLY_ERROR_SYSTEM, "neither /sys nor /proc lists any CPU"),

@@ -99,13 +99,12 @@ struct tally_error *tl_cpuinfo_read(const struct tally_machine *machine, char **
 bool tl_cpuinfo_next(char **rest, char **key, char **value);
 /* Whether lines with this key bear on the identity of a CPU. */
 bool tl_cpuinfo_uses(const char *key);
+/* Gives an entry to each CPU that is listed or online. */
 struct tally_error *tl_cpus_parse(const struct tally_machine *machine, struct tl_cpus *cpus);
-/* Grows the array up to `cpu`. NULL without memory. */
-struct tl_cpu *tl_cpus_reach(struct tl_cpus *cpus, int cpu);
 void tl_cpus_clear(struct tl_cpus *cpus);
 
 /* Completes machine->cpus from sysfs and the scanned PMUs. */
-struct tally_error *tl_cpus_identify(struct tally_machine *machine);
+void tl_cpus_identify(struct tally_machine *machine);
 
 /* Whether the CPU shares its core with another online CPU. */
 enum tl_answer {
