@@ -126,6 +126,8 @@ struct tally_error *tl_core_types_find(struct tally_machine *machine)
 	struct tally_cpuset offline;
 	tl_find_offline(machine, &offline);
 	TL_TRY(place_described(machine, &offline));
+	if (!types->count)
+		return NULL;
 	qsort(types->items, types->count, sizeof(*types->items), by_first_cpu);
 	for (struct tl_core_type *type = types->items; type < types->items + types->count; type++) {
 		describe(type);
