@@ -1,0 +1,91 @@
+/*
+ * A module: one version of one file, the kernel, or the generated code of one process.
+ *
+ * An *offset* is a place in the module's file, from tl_mapping_offset(). An *address* is the one
+ * that the linker gave that place, as nm and DWARF have it. For a return address, ask about the
+ * byte before it. Each part of a module is loaded when first needed, and all results last as long
+ * as the tl_symbols. Nothing here fails: what cannot be had is absent, and a note says why.
+ */
+#ifndef TL_SYMBOL_MODULE_H
+#define TL_SYMBOL_MODULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct tl_module;
+struct Elf;
+struct Dwarf_CFI_s;
+
+struct tl_build_id {
+	uint8_t size; /* 0 for none */
+	uint8_t bytes[20];
+};
+
+enum tl_module_kind {
+	TL_MODULE_FILE,
+	TL_MODULE_VDSO,
+	TL_MODULE_JIT,    /* anonymous memory */
+	TL_MODULE_KERNEL, /* also its modules and BPF programs */
+	TL_MODULE_OTHER,  /* such as [vsyscall] */
+};
+
+/* Each function of a module has one of these, so the pointer identifies it. */
+struct tl_function {
+	uint64_t start, end; /* addresses */
+	const char *symbol;  /* as the linker has it */
+	const char *name;    /* demangled, without parameters: overloads share it */
+};
+
+struct tl_source_frame {
+	const char *name; /* NULL if unknown */
+	const char *file; /* NULL if unknown */
+	uint32_t line;    /* 0 if unknown */
+};
+
+/* These touch no file. */
+size_t tl_module_index(const struct tl_module *module);
+enum tl_module_kind tl_module_kind(const struct tl_module *module);
+const char *tl_module_path(const struct tl_module *module);
+/* "libc.so.6", "[kernel.kallsyms]", "[ext4]", "[vdso]" or "[JIT] pid 12". */
+const char *tl_module_name(const struct tl_module *module);
+
+/*
+ * Finds the module's file, checks it and holds it open; false if there is none. Other calls do
+ * this as needed. Call it early for a live process, whose files may go when it does.
+ */
+bool tl_module_open(struct tl_module *module);
+/* The recorded one, or else that of the file that was accepted or of the live kernel. */
+const struct tl_build_id *tl_module_build_id(struct tl_module *module);
+
+/* Why names or lines that were asked for are missing or in doubt, and the fix. NULL past the end. */
+const char *tl_module_note(const struct tl_module *module, size_t index);
+
+/* Names. This reads symbol tables and no DWARF. NULL if no symbol covers the offset. */
+const struct tl_function *tl_module_function(struct tl_module *module, uint64_t offset);
+/* The name with its parameters, which the caller frees. NULL without memory. */
+char *tl_function_signature(const struct tl_function *function);
+
+/*
+ * Source. Gives the count of frames at an offset, at least 1, innermost first. The last is the
+ * function of tl_module_function(), and the others were inlined. The first has the offset's own
+ * line, and each later one the line of its call.
+ */
+size_t tl_module_source(struct tl_module *module, uint64_t offset,
+			const struct tl_source_frame **frames);
+
+/* False if no segment holds it. The load bias at `ip` is ip - address. */
+bool tl_module_address(struct tl_module *module, uint64_t offset, uint64_t *address);
+bool tl_module_offset(struct tl_module *module, uint64_t address, uint64_t *offset);
+
+/* The file's `size` bytes at an address, or NULL. */
+const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_t size);
+/* EM_X86_64, EM_AARCH64, EM_386 and so on; 0 with no file. */
+unsigned tl_module_machine(struct tl_module *module);
+
+/* For libelf and libdw; each may be NULL. Call-frame data is by address. Try .eh_frame first. */
+struct Elf *tl_module_elf(struct tl_module *module);
+struct Dwarf_CFI_s *tl_module_eh_frame(struct tl_module *module);
+struct Dwarf_CFI_s *tl_module_debug_frame(struct tl_module *module);
+
+#endif

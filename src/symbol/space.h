@@ -1,0 +1,38 @@
+/* The address space of a process at one moment. */
+#ifndef TL_SYMBOL_SPACE_H
+#define TL_SYMBOL_SPACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct tl_mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of `start` in the module; kernel and JIT code have offset == start */
+	struct tl_module *module;
+};
+
+struct tl_space {
+	struct tl_mapping *mappings; /* in order, with no overlaps */
+	size_t count;
+	/* Two spaces with the same version have the same mappings, so it can key a cache. */
+	uint64_t version;
+	size_t capacity, users;
+};
+
+/* NULL if nothing is mapped there. */
+static inline const struct tl_mapping *tl_space_find(const struct tl_space *space, uint64_t address)
+{
+	if (!space->count)
+		return NULL;
+	const struct tl_mapping *at = space->mappings;
+	for (size_t left = space->count; left > 1; left -= left / 2)
+		at = at[left / 2].start <= address ? at + left / 2 : at;
+	return address - at->start < at->end - at->start ? at : NULL;
+}
+
+static inline uint64_t tl_mapping_offset(const struct tl_mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->offset;
+}
+
+#endif

@@ -1,0 +1,77 @@
+/*
+ * The modules and address spaces of one recording. Feed it the records in time order; then
+ *
+ *	mapping = tl_space_find(tl_symbols_space(symbols, pid), ip);
+ *	function = tl_module_function(mapping->module, tl_mapping_offset(mapping, ip));
+ *
+ * A module and an offset name a piece of code for good, so they can be kept and named later.
+ * No file is touched until a module is asked about. One thread at a time may use all this.
+ */
+#ifndef TL_SYMBOL_SYMBOLS_H
+#define TL_SYMBOL_SYMBOLS_H
+
+#include "base/notes.h"
+#include "symbol/module.h"
+#include "symbol/space.h"
+
+#include <tally/symbols.h>
+
+/* The pid of the kernel's own mappings, as in a log. */
+#define TL_KERNEL_PID UINT32_MAX
+
+struct tl_symbols;
+
+/* What is known of where and when the recording was made. NULL or 0 is unknown. */
+struct tl_origin {
+	bool live;           /* here and now; the other fields are then ignored */
+	const char *host;    /* as uname -n */
+	const char *release; /* as uname -r */
+	const char *arch;    /* as uname -m */
+	/* Since 1970. For want of better, the log file's birth and modification times. */
+	uint64_t started_ns, ended_ns;
+};
+
+/* An MMAP or MMAP2 record. Leave what it lacks zero. */
+struct tl_mmap {
+	uint32_t pid;
+	uint64_t start, length, offset;
+	const char *path;
+	struct tl_build_id build_id;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	bool data; /* not executable */
+};
+
+struct tally_error *tl_symbols_new(const struct tally_symbol_options *options,
+				   struct tl_symbols **symbols);
+void tl_symbols_free(struct tl_symbols *symbols);
+
+/* These two apply to all modules that have not yet been asked about. The texts are copied. */
+struct tally_error *tl_symbols_set_origin(struct tl_symbols *symbols,
+					  const struct tl_origin *origin);
+/* An entry of the log's table of build ids. */
+struct tally_error *tl_symbols_expect(struct tl_symbols *symbols, const char *path,
+				      const struct tl_build_id *build_id);
+
+/* Replaces whatever the range held. `module` may be NULL, and gets NULL for an empty range. */
+struct tally_error *tl_symbols_map(struct tl_symbols *symbols, const struct tl_mmap *mmap,
+				   struct tl_module **module);
+/* Does nothing for a new thread, whose pid is its parent's. */
+struct tally_error *tl_symbols_fork(struct tl_symbols *symbols, uint32_t parent, uint32_t child);
+/* A COMM record with the exec flag. */
+struct tally_error *tl_symbols_exec(struct tl_symbols *symbols, uint32_t pid);
+/* Frees the space of a process whose last thread has gone. Optional. */
+void tl_symbols_forget(struct tl_symbols *symbols, uint32_t pid);
+/* A KSYMBOL record that registers code, such as a BPF program. */
+struct tally_error *tl_symbols_add_kernel_code(struct tl_symbols *symbols, uint64_t start,
+					       uint64_t length, const char *name);
+/* Maps the running kernel and its modules, for a live origin with no such records. */
+struct tally_error *tl_symbols_map_running_kernel(struct tl_symbols *symbols);
+
+/* Never NULL. It and its mappings last until the next of the five calls above. */
+const struct tl_space *tl_symbols_space(struct tl_symbols *symbols, uint32_t pid);
+
+/* Modules in the order of their first mapping, which is tl_module_index(). NULL past the end. */
+struct tl_module *tl_symbols_module(const struct tl_symbols *symbols, size_t index);
+
+#endif
