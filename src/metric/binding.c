@@ -24,6 +24,7 @@ static struct tally_error *compile(struct tl_library *library, struct tl_core *c
 				   const struct tl_definition *definition,
 				   struct tl_bindings *bindings)
 {
+	TL_TRY(tl_library_check_growth(library));
 	struct tl_binding *binding = TL_PUSH(bindings->list, bindings->count);
 	if (!binding)
 		return tl_no_memory();
@@ -98,6 +99,7 @@ struct tally_error *tl_bind(struct tl_library *library, struct tl_query query,
 {
 	TL_CLEANUP(tl_found_clear) struct tl_found found = {0};
 	TL_TRY(tl_library_find_cores(library));
+	library->bytes_expanded = 0;
 	for (size_t i = 0; i < library->core_count; i++)
 		TL_TRY(tl_library_gather(library, &library->cores[i], query, &found));
 	for (size_t i = 0; i < found.count; i++) {

@@ -80,11 +80,11 @@ static struct tally_error *emit_has_event(struct tl_formula *formula, const char
 static const struct tl_definition *find_unconditional(const struct tl_source *source,
 						      const char *name)
 {
-	for (size_t i = 0; i < source->count; i++) {
-		const struct tl_definition *definition = &source->definitions[i];
-		if (!definition->when && tl_name_compare(definition->name, name) == 0)
-			return definition;
-	}
+	size_t count;
+	struct tl_definition **named = tl_source_named(source, name, &count);
+	for (size_t i = 0; i < count; i++)
+		if (!named[i]->when)
+			return named[i];
 	return NULL;
 }
 
@@ -182,6 +182,7 @@ static struct tally_error *parse_in(struct tl_formula *formula, const char *text
 {
 	bool is_ours = !scope->definition || !scope->definition->vendor;
 	struct tl_vocabulary vocabulary = {emit, is_ours ? is_alias : NULL, scope};
+	scope->library->bytes_expanded += strlen(text);
 	return tl_formula_parse(formula, text, &vocabulary);
 }
 

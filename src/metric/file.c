@@ -195,7 +195,7 @@ static struct tally_error *read_lines(struct tl_source *source)
 			definition->families = source->shared.families;
 		definition->level = tl_definition_in_family(definition, "topdown");
 	}
-	return NULL;
+	return tl_source_index(source);
 }
 
 static struct tally_error *emit_anything(struct tl_formula *formula, enum tl_word kind,

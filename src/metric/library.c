@@ -8,6 +8,19 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+	MAX_EXPANDED_MIB = 4 /* for each core type */
+};
+
+struct tally_error *tl_library_check_growth(const struct tl_library *library)
+{
+	if (library->bytes_expanded <= library->core_count * MAX_EXPANDED_MIB << 20)
+		return NULL;
+	return tl_error(TALLY_ERROR_LIMIT,
+			"the formulas, with the metrics that they name, exceed %d MiB in all",
+			MAX_EXPANDED_MIB);
+}
+
 static void forget_cores(struct tl_library *library)
 {
 	for (size_t i = 0; i < library->core_count; i++) {
@@ -143,8 +156,6 @@ void tl_found_clear(struct tl_found *found)
 
 static bool matches(const struct tl_definition *definition, const struct tl_query *query)
 {
-	if (query->name && tl_name_compare(definition->name, query->name) != 0)
-		return false;
 	if (tl_definition_is_helper(definition))
 		return query->source && query->name;
 	return (!query->family || tl_definition_in_family(definition, query->family)) &&
@@ -163,6 +174,7 @@ static struct tally_error *test_when(struct tl_library *library, struct tl_core 
 				     struct tl_definition *definition, bool *holds)
 {
 	if (definition->when && definition->tested_on != core->type) {
+		TL_TRY(tl_library_check_growth(library));
 		TL_TRY(tl_compile_when(library, core, definition, &definition->holds));
 		definition->tested_on = core->type;
 	}
@@ -174,8 +186,11 @@ static struct tally_error *gather_from(struct tl_library *library, struct tl_cor
 				       struct tl_source *source, const struct tl_query *query,
 				       struct tl_found *found)
 {
-	for (size_t i = 0; i < source->count; i++) {
-		struct tl_definition *definition = &source->definitions[i];
+	size_t count = source->count;
+	struct tl_definition **named =
+		query->name ? tl_source_named(source, query->name, &count) : NULL;
+	for (size_t i = 0; i < count; i++) {
+		struct tl_definition *definition = named ? named[i] : &source->definitions[i];
 		if (!matches(definition, query) || has_name(found, definition->name))
 			continue;
 		bool holds;

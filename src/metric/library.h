@@ -19,7 +19,11 @@ struct tl_library {
 	size_t source_count, built_in_count;
 	struct tl_core *cores; /* see tl_library_find_cores() */
 	size_t core_count;
+	size_t bytes_expanded; /* of formulas, for the name, family or file at hand */
 };
+
+/* Fails once formulas that name each other have grown far past any vendor's tables. */
+struct tally_error *tl_library_check_growth(const struct tl_library *library);
 
 void tl_library_clear(struct tl_library *library);
 struct tally_error *tl_library_find_cores(struct tl_library *library);

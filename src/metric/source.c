@@ -15,9 +15,45 @@ void tl_source_free(struct tl_source *source)
 		free(source->definitions[i].aliases);
 	free(source->shared.aliases);
 	free(source->definitions);
+	free(source->by_name);
 	free(source->origin);
 	free(source->text);
 	free(source);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct tl_definition *const *a = left, *const *b = right;
+	int order = tl_name_compare((*a)->name, (*b)->name);
+	return order ? order : (*a > *b) - (*a < *b);
+}
+
+struct tally_error *tl_source_index(struct tl_source *source)
+{
+	source->by_name = calloc(source->count + 1, sizeof(*source->by_name));
+	if (!source->by_name)
+		return tl_no_memory();
+	for (size_t i = 0; i < source->count; i++)
+		source->by_name[i] = &source->definitions[i];
+	qsort(source->by_name, source->count, sizeof(*source->by_name), compare_names);
+	return NULL;
+}
+
+struct tl_definition **tl_source_named(const struct tl_source *source, const char *name,
+				       size_t *count)
+{
+	size_t first = 0;
+	for (size_t end = source->count; first < end;) {
+		size_t middle = (first + end) / 2;
+		if (tl_name_compare(source->by_name[middle]->name, name) < 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	struct tl_definition **named = source->by_name + first;
+	for (*count = 0; named[*count] && tl_name_compare(named[*count]->name, name) == 0;)
+		++*count;
+	return named;
 }
 
 /* These two write no more than the published text's length, and return the end of what they wrote.
@@ -70,8 +106,11 @@ struct tally_error *tl_source_of_vendor(const struct tl_vendor_metric *metrics, 
 			.vendor = metric,
 		};
 	}
+	struct tally_error *error = tl_source_index(made);
+	if (error)
+		tl_source_free(TL_TAKE(made));
 	*source = made;
-	return NULL;
+	return error;
 }
 
 bool tl_definition_is_helper(const struct tl_definition *definition)

@@ -40,6 +40,7 @@ struct tl_source {
 	char *origin;
 	struct tl_definition shared; /* what a file says before its first metric */
 	struct tl_definition *definitions;
+	struct tl_definition **by_name; /* namesakes keep their order */
 	size_t count;
 	char *text; /* holds the definitions' strings */
 };
@@ -53,6 +54,12 @@ struct tally_error *tl_source_read(const char *path, struct tl_source **source);
 struct tally_error *tl_source_of_vendor(const struct tl_vendor_metric *metrics, size_t count,
 					struct tl_source **source);
 void tl_source_free(struct tl_source *source);
+
+/* Fills by_name. */
+struct tally_error *tl_source_index(struct tl_source *source);
+/* The part of by_name that has this name. */
+struct tl_definition **tl_source_named(const struct tl_source *source, const char *name,
+				       size_t *count);
 
 /* Helpers have names that start with '_'. They serve other formulas of their source alone. */
 bool tl_definition_is_helper(const struct tl_definition *definition);

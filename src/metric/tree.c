@@ -127,6 +127,7 @@ struct tally_error *tl_metrics_add_tree(struct tally_metrics *metrics, unsigned 
 					   "keep the deeper one, which has the levels above it");
 	struct tl_library *library = &metrics->library;
 	TL_TRY(tl_library_find_cores(library));
+	library->bytes_expanded = 0;
 	size_t before = metrics->count;
 	for (size_t i = 0; i < library->core_count; i++) {
 		TL_CLEANUP(clear_tree)

@@ -87,6 +87,9 @@ TEST(metrics_that_double_at_each_step_are_refused)
 		text = text_of("%s[_%d]\nformula: _%d + _%d\n", text, i, i - 1, i - 1);
 	assert_error(rig_add_text(fresh(), text_of("%s[a]\nformula: _40\n", text)),
 		     TALLY_ERROR_LIMIT, "256 KiB");
+	for (int i = 0; i < 100; i++)
+		text = text_of("%s[a%d]\nformula: _13\n", text, i);
+	assert_error(rig_add_text(fresh(), text), TALLY_ERROR_LIMIT, "4 MiB");
 }
 
 TEST(a_loaded_file_comes_first_and_can_use_our_metrics)

@@ -1,0 +1,72 @@
+/* How tally stat shows metrics. A file of constants stands in for a PMU's top-down events. */
+#include "support/metrics.h"
+#include "support/shell.h"
+
+static struct outcome stat_with(const char *options, const char *text)
+{
+	struct outcome run = shell("tally stat -e task-clock,page-faults -M %s %s true",
+				   write_file(scratch_folder(), "my.metrics", text), options);
+	assert_int_equal(run.status, 0);
+	return run;
+}
+
+static const char *tree_of(const char *retiring, const char *frontend, const char *backend)
+{
+	return stat_with("-M topdown",
+			 text_of("family: topdown\nunit: %%\n[retiring]\nformula: %s\n"
+				 "[frontend_bound]\nformula: %s\n[backend_bound]\nformula: %s\n",
+				 retiring, frontend, backend))
+		.err;
+}
+
+TEST(the_tree_has_bars_and_a_conclusion)
+{
+	const char *text = tree_of("25", "15", "60");
+	assert_contains(text, "  retiring        25.0 %  #####...............\n");
+	assert_contains(text, "  backend_bound   60.0 %  ############........\n");
+	assert_contains(text, "limited most by waiting for memory or execution units (60%).");
+	assert_contains(tree_of("40", "50", "10"), "fetching and decoding instructions (50%)");
+	assert_contains(tree_of("85", "5", "10"), "stalls little");
+}
+
+TEST(counts_that_disagree_bear_no_conclusion)
+{
+	assert_contains(tree_of("25", "15", "80"), "No conclusion: level 1 adds up to 120%");
+	assert_contains(tree_of("70", "50", "-20"), "No conclusion: a share is below zero");
+	assert_contains(tree_of("25", "1 / 0", "60"), "No conclusion: frontend_bound has no value");
+}
+
+static const char two_metrics[] = "[twice]\nformula: 2 * page-faults\n"
+				  "[never]\nformula: 1 / (page-faults - page-faults)\n";
+
+TEST(json_has_values_reasons_and_implied_ratios)
+{
+	json_t *document = parse_json(stat_with("--json", two_metrics).err);
+	assert_string_equal(text_at(document, "metrics.0.status"), "exact");
+	assert_near(number_at(document, "metrics.0.value"),
+		    2 * number_at(document, "counts.1.value"), 0);
+	assert_true(json_is_null(json_at(document, "metrics.1.value")));
+	assert_string_equal(text_at(document, "metrics.1.why"), "it divides by zero");
+	assert_string_equal(text_at(document, "metrics.3.name"), "page-faults_rate");
+	assert_near(number_at(document, "metrics.3.value") * number_at(document, "counts.0.raw"),
+		    number_at(document, "counts.1.value") * 1e9, 1e6);
+}
+
+TEST(text_has_reasons_and_ratios)
+{
+	const char *text = stat_with("", two_metrics).err;
+	assert_contains(text, "<no value>  never  it divides by zero");
+	assert_contains(text, "CPUs utilised");
+	assert_contains(text, "/s");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_tree_has_bars_and_a_conclusion),
+		cmocka_unit_test(counts_that_disagree_bear_no_conclusion),
+		cmocka_unit_test(json_has_values_reasons_and_implied_ratios),
+		cmocka_unit_test(text_has_reasons_and_ratios),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
