@@ -23,6 +23,7 @@
 #include <tally/plan.h>
 #include <tally/reader.h>
 #include <tally/reading.h>
+#include <tally/sampler.h>
 #include <tally/sets.h>
 #include <tally/trial.h>
 
