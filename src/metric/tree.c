@@ -111,8 +111,11 @@ static struct tally_error *add_roots(struct tree *tree)
 	TL_TRY(tl_batch_add(&batch, tree->metrics, roots, tree->roots.count, tree->options));
 	for (size_t i = 0; i < tree->roots.count; i++)
 		TL_TRY(add_node(tree, &batch, &roots[i], TALLY_NONE));
-	if (roots->definition->vendor || tree->depth <= TL_DEFAULT_DEPTH)
+	if (tree->nodes.count > tree->roots.count || tree->depth <= TL_DEFAULT_DEPTH)
 		return NULL;
+	if (roots->definition->source->tier != TL_TIER_BUILT_IN)
+		return tl_notes_add(&tree->metrics->notes, "the top-down tree of %s has only level 1",
+				    tree->core->type->name);
 	return tl_notes_add(&tree->metrics->notes,
 			    "top-down below level 1 needs the vendor's tables for %s: %s",
 			    tree->core->type->name, tl_vendor_advice(tree->core->type));

@@ -214,6 +214,7 @@ TEST(deeper_levels_come_depth_first)
 		deepest = metric->level > deepest ? metric->level : deepest;
 	}
 	assert_int_equal(deepest, 6);
+	assert_contains(rig_notes(with_tree(snapshot_neoverse_n2(), ARM, "topdown:3")), "only level 1");
 	assert_contains(rig_notes(with_tree(snapshot_zen4(), NULL, "topdown:3")),
 			"vendor's tables");
 }
