@@ -1,4 +1,5 @@
 /* Events given by number: r01c2 is a whole config, and 0xc2 the value of the `event` term. */
+#include "base/cpuset.h"
 #include "base/util.h"
 #include "event/resolver.h"
 
@@ -106,6 +107,19 @@ static struct tally_error *add_on(struct tl_resolver *resolver, struct tl_device
 	return check_bits(device, code);
 }
 
+/* How many drafts the spec's @CPUS will leave. A bad list is reported when it is applied. */
+static size_t pmus_reached(const struct tl_resolver *resolver)
+{
+	if (!resolver->spec->cpus.at)
+		return resolver->count;
+	struct tally_cpuset chosen = {0};
+	tally_error_free(tally_cpuset_parse(TL_STRING(resolver->spec->cpus), &chosen));
+	size_t count = 0;
+	for (size_t i = 0; i < resolver->count; i++)
+		count += tl_cpuset_overlap(&resolver->drafts[i].encoding.public.cpus, &chosen);
+	return count;
+}
+
 struct tally_error *tl_add_raw(struct tl_resolver *resolver)
 {
 	struct tally_catalog *catalog = resolver->catalog;
@@ -115,7 +129,7 @@ struct tally_error *tl_add_raw(struct tl_resolver *resolver)
 	TL_TRY(whole ? tl_raw_config(name, &code) : tl_span_number(name, &code));
 	for (size_t i = 0; i < catalog->core_count; i++)
 		TL_TRY(add_on(resolver, &catalog->devices[i], code, whole));
-	if (resolver->count < 2 ||
+	if (pmus_reached(resolver) < 2 ||
 	    (catalog->devices[0].pmu->arch == TL_ARCH_ARM_PMUV3 && arm_would_list(code)))
 		return NULL;
 	return tl_notes_add(

@@ -114,7 +114,8 @@ static struct tally_error *add_roots(struct tree *tree)
 	if (tree->nodes.count > tree->roots.count || tree->depth <= TL_DEFAULT_DEPTH)
 		return NULL;
 	if (roots->definition->source->tier != TL_TIER_BUILT_IN)
-		return tl_notes_add(&tree->metrics->notes, "the top-down tree of %s has only level 1",
+		return tl_notes_add(&tree->metrics->notes,
+				    "the top-down tree of %s has only level 1",
 				    tree->core->type->name);
 	return tl_notes_add(&tree->metrics->notes,
 			    "top-down below level 1 needs the vendor's tables for %s: %s",

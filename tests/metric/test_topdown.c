@@ -194,6 +194,7 @@ TEST(each_core_type_has_its_own_tree)
 	assert_contains(rig_specs(rig), "slots@0-7 ");
 	assert_contains(rig_specs(rig), "topdown-retiring@8-15 ");
 	assert_null(strstr(rig_specs(rig), "slots@8-15"));
+	assert_null(tally_events_note(rig->events, 0));
 
 	rig = with_tree(snapshot_alder_lake(), INTEL, "topdown");
 	const struct tally_metric *last =
@@ -214,7 +215,8 @@ TEST(deeper_levels_come_depth_first)
 		deepest = metric->level > deepest ? metric->level : deepest;
 	}
 	assert_int_equal(deepest, 6);
-	assert_contains(rig_notes(with_tree(snapshot_neoverse_n2(), ARM, "topdown:3")), "only level 1");
+	assert_contains(rig_notes(with_tree(snapshot_neoverse_n2(), ARM, "topdown:3")),
+			"only level 1");
 	assert_contains(rig_notes(with_tree(snapshot_zen4(), NULL, "topdown:3")),
 			"vendor's tables");
 }
