@@ -25,7 +25,10 @@ if(TALLY_SANITIZE)
   add_link_options(-fsanitize=${TALLY_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
+set(profile_libraries dw elf zstd z m)
+add_link_options(-Wl,--as-needed)
 
 add_subdirectory(src)
 add_subdirectory(cli)

@@ -1,6 +1,22 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_executable(tally ${sources})
-target_include_directories(tally PRIVATE .)
+file(GLOB_RECURSE common CONFIGURE_DEPENDS common/*.c)
+file(GLOB_RECURSE profile CONFIGURE_DEPENDS profile/*.c)
+file(GLOB_RECURSE counting CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM counting ${common} ${profile})
+
+add_library(cli_common OBJECT ${common})
+target_include_directories(cli_common PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+
 # Linked statically: one library fewer to load is a measurable part of start-up.
-target_link_libraries(tally PRIVATE tally_static)
-set_target_properties(tally PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_executable(tally ${counting})
+target_link_libraries(tally PRIVATE cli_common tally_static)
+
+# The commands that need more libraries. tally execs this program for them.
+add_executable(tally-profile ${profile})
+target_link_libraries(tally-profile PRIVATE
+  cli_common tally_profile_static traceevent ncursesw tinfo)
+add_dependencies(tally tally-profile)
+
+file(RELATIVE_PATH bin_to_libexec
+  ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tally)
+target_compile_definitions(cli_common PRIVATE BIN_TO_LIBEXEC="${bin_to_libexec}")
+set_target_properties(tally tally-profile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

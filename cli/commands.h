@@ -2,12 +2,8 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-int cpus_command(int argc, char **argv);
-int doctor_command(int argc, char **argv);
-int stat_command(int argc, char **argv);
-int encode_command(int argc, char **argv);
-int events_command(int argc, char **argv);
-int metrics_command(int argc, char **argv);
-int list_command(int argc, char **argv);
+#define COMMAND(name, summary) int name##_command(int argc, char **argv);
+#define PROFILE_COMMAND COMMAND
+#include "command_list.h"
 
 #endif

@@ -1,21 +1,31 @@
 #include "commands.h"
+#include "common/companion.h"
 #include "common/fail.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tally/tally.h>
+#include <unistd.h>
+
+/* Replaces this process, so that its id, signals and exit status are the command's. */
+__attribute__((unused)) static int exec_profile_program(int argc, char **argv)
+{
+	char **words = allocated(calloc((size_t)argc + 2, sizeof(*words)));
+	words[0] = companion_path("tally-profile");
+	memcpy(words + 1, argv, (size_t)argc * sizeof(*words));
+	execv(words[0], words);
+	fail("cannot run %s: %s", words[0], strerror(errno));
+}
 
 static const struct command {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
-	{"stat", "count events on a command, on running programs or on CPUs", stat_command},
-	{"metrics", "list the metrics of this machine", metrics_command},
-	{"list", "list and search the events of a machine", list_command},
-	{"cpus", "show the core types, their PMUs and counters", cpus_command},
-	{"encode", "show what the kernel is told for an event", encode_command},
-	{"events", "import the vendors' tables of events and metrics", events_command},
-	{"doctor", "try what works here, and say how to fix the rest", doctor_command},
+#define COMMAND(name, summary) {#name, summary, name##_command},
+#define PROFILE_COMMAND(name, summary) {#name, summary, exec_profile_program},
+#include "command_list.h"
 	{NULL, NULL, NULL},
 };
 

@@ -1,10 +1,12 @@
-include(GNUInstallDirs)
-
-install(TARGETS tally tally_shared tally_static)
+install(TARGETS tally tally_shared tally_static tally_profile_shared tally_profile_static)
+install(TARGETS tally-profile DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tally)
 install(DIRECTORY include/tally TYPE INCLUDE)
 
-# tally.pc finds the rest from its own place, so `cmake --install --prefix` works.
+# A .pc file finds the rest from its own place, so `cmake --install --prefix` works.
 file(RELATIVE_PATH pkgconfig_to_includes
   ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/tally.pc.in tally.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/tally.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+list(JOIN profile_libraries " -l" profile_flags)
+foreach(file tally.pc tally-profile.pc)
+  configure_file(cmake/${file}.in ${file} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

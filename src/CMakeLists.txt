@@ -1,24 +1,38 @@
-set(folders base kernel machine event count metric)
-list(TRANSFORM folders APPEND /*.c OUTPUT_VARIABLE patterns)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+# Each folder uses only those before it.
+set(folders base kernel machine event count metric sample)
+set(profile_folders log symbol unwind profile export)
+
+# Makes TARGET_shared and TARGET_static, as libNAME. Further arguments are generated sources.
+function(add_libraries target name folders)
+  list(TRANSFORM folders APPEND /*.c OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${target}_objects OBJECT ${sources} ${ARGN})
+  target_include_directories(${target}_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(${target}_objects PRIVATE TL_VERSION="${PROJECT_VERSION}")
+  set_target_properties(${target}_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+  add_library(${target}_shared SHARED $<TARGET_OBJECTS:${target}_objects>)
+  add_library(${target}_static STATIC $<TARGET_OBJECTS:${target}_objects>)
+  foreach(library ${target}_shared ${target}_static)
+    target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME ${name}
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endforeach()
+  set_target_properties(${target}_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  target_link_options(${target}_shared PRIVATE
+    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtally.map -Wl,--no-undefined)
+endfunction()
 
 include(${PROJECT_SOURCE_DIR}/cmake/metrics.cmake)
 embed_metrics(${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
+add_libraries(tally tally "${folders}" ${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
 
-add_library(tally_objects OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
-target_include_directories(tally_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
-target_compile_definitions(tally_objects PRIVATE TL_VERSION="${PROJECT_VERSION}")
-set_target_properties(tally_objects PROPERTIES
-  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-
-add_library(tally_shared SHARED $<TARGET_OBJECTS:tally_objects>)
-add_library(tally_static STATIC $<TARGET_OBJECTS:tally_objects>)
-foreach(library tally_shared tally_static)
-  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME tally
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-endforeach()
-set_target_properties(tally_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-target_link_options(tally_shared PRIVATE
-  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtally.map -Wl,--no-undefined)
+add_libraries(tally_profile tally-profile "${profile_folders}")
+target_link_libraries(tally_profile_static PUBLIC tally_static ${profile_libraries})
+# libtally.so exports no helpers, so this library takes hidden copies of them from the archive.
+target_link_libraries(tally_profile_shared
+  PUBLIC tally_shared PRIVATE tally_static ${profile_libraries})
+target_link_options(tally_profile_shared PRIVATE -Wl,--exclude-libs,ALL)
+set_target_properties(tally_profile_shared PROPERTIES INSTALL_RPATH $ORIGIN)

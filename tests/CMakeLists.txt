@@ -2,7 +2,7 @@
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC tally_static cmocka jansson m Threads::Threads)
+target_link_libraries(test_support PUBLIC tally_profile_static cmocka jansson m Threads::Threads)
 target_compile_definitions(test_support PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
 
@@ -21,7 +21,7 @@ function(add_programs pattern prefix library)
   endforeach()
 endfunction()
 add_programs(programs/*.c "" test_support)
-add_programs(${PROJECT_SOURCE_DIR}/examples/*.c example- tally_shared)
+add_programs(${PROJECT_SOURCE_DIR}/examples/*.c example- tally_profile_shared)
 
 # Its objects come first on the link line, so the library's src/kernel/perf.c is left out.
 file(GLOB fake CONFIGURE_DEPENDS fake/*.c)

@@ -9,7 +9,13 @@ declare -A package_sets=(
 		cmake cmake cmake
 		ninja-build ninja ninja
 		libjansson-dev jansson-devel <jansson.h>
-		libpfm4-dev libpfm-devel <perfmon/pfmlib.h>'
+		libpfm4-dev libpfm-devel <perfmon/pfmlib.h>
+		libdw-dev elfutils-devel <elfutils/libdw.h>
+		libelf-dev elfutils-libelf-devel <libelf.h>
+		libzstd-dev libzstd-devel <zstd.h>
+		zlib1g-dev zlib-devel <zlib.h>
+		libtraceevent-dev libtraceevent-devel <traceevent/event-parse.h>
+		libncurses-dev ncurses-devel <curses.h>'
 	[test]='libcmocka-dev libcmocka-devel <cmocka.h>
 		linux-perf perf perf
 		pkgconf pkgconf pkg-config

@@ -16,12 +16,18 @@ struct owned_error {
 	char *message, *fix, *source;
 };
 
-static struct tally_error no_memory = {
-	.code = TALLY_ERROR_NO_MEMORY, .errnum = ENOMEM, .message = "out of memory"};
+static struct owned_error no_memory = {
+	.public = {.code = TALLY_ERROR_NO_MEMORY, .errnum = ENOMEM, .message = "out of memory"}};
+
+/* Not by its address: each of our libraries has a copy. */
+static bool is_no_memory(const struct tally_error *error)
+{
+	return !((const struct owned_error *)error)->message;
+}
 
 struct tally_error *tl_no_memory(void)
 {
-	return &no_memory;
+	return &no_memory.public;
 }
 
 static __attribute__((format(printf, 1, 0))) char *format_text(const char *format, va_list args)
@@ -39,7 +45,7 @@ struct tally_error *tl_error(enum tally_error_code code, const char *format, ...
 	struct owned_error *error = message ? calloc(1, sizeof(*error)) : NULL;
 	if (!error) {
 		free(message);
-		return &no_memory;
+		return &no_memory.public;
 	}
 	error->public.code = code;
 	error->public.message = error->message = message;
@@ -70,14 +76,14 @@ struct tally_error *tl_system_error(int errnum, const char *format, ...)
 	TL_AUTO_FREE char *what = format_text(format, args);
 	va_end(args);
 	if (!what)
-		return &no_memory;
+		return &no_memory.public;
 	return tl_with_errno(tl_error(code_of_errno(errnum), "%s: %s", what, strerror(errnum)),
 			     errnum);
 }
 
 struct tally_error *tl_with_fix(struct tally_error *error, const char *format, ...)
 {
-	if (error == &no_memory)
+	if (is_no_memory(error))
 		return error;
 	struct owned_error *owned = (struct owned_error *)error;
 	va_list args;
@@ -91,7 +97,7 @@ struct tally_error *tl_with_fix(struct tally_error *error, const char *format, .
 
 struct tally_error *tl_with_context(struct tally_error *error, const char *format, ...)
 {
-	if (error == &no_memory)
+	if (is_no_memory(error))
 		return error;
 	struct owned_error *owned = (struct owned_error *)error;
 	va_list args;
@@ -109,7 +115,7 @@ struct tally_error *tl_with_context(struct tally_error *error, const char *forma
 struct tally_error *tl_with_place(struct tally_error *error, const char *source, size_t offset,
 				  size_t length)
 {
-	if (error == &no_memory)
+	if (is_no_memory(error))
 		return error;
 	struct owned_error *owned = (struct owned_error *)error;
 	char *copy = strdup(source);
@@ -122,14 +128,14 @@ struct tally_error *tl_with_place(struct tally_error *error, const char *source,
 
 struct tally_error *tl_with_errno(struct tally_error *error, int errnum)
 {
-	if (error != &no_memory)
+	if (!is_no_memory(error))
 		error->errnum = errnum;
 	return error;
 }
 
 void tally_error_free(struct tally_error *error)
 {
-	if (!error || error == &no_memory)
+	if (!error || is_no_memory(error))
 		return;
 	struct owned_error *owned = (struct owned_error *)error;
 	free(owned->message);

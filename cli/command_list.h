@@ -1,0 +1,14 @@
+/*
+ * Every subcommand, in the order of --help. NAME_command() runs it. A PROFILE_COMMAND lives in
+ * profile/, and so in the program tally-profile. Whoever includes this defines both macros.
+ */
+COMMAND(stat, "count events on a command, on running programs or on CPUs")
+COMMAND(metrics, "list the metrics of this machine")
+COMMAND(list, "list and search the events of a machine")
+COMMAND(cpus, "show the core types, their PMUs and counters")
+COMMAND(encode, "show what the kernel is told for an event")
+COMMAND(events, "import the vendors' tables of events and metrics")
+COMMAND(doctor, "try what works here, and say how to fix the rest")
+
+#undef COMMAND
+#undef PROFILE_COMMAND

@@ -1,0 +1,9 @@
+/* Files that come with the command and are not on PATH. */
+#ifndef CLI_COMPANION_H
+#define CLI_COMPANION_H
+
+/* The malloc'ed path of a file beside this program or in libexec/tally. Exits if it is in neither.
+ */
+char *companion_path(const char *name);
+
+#endif

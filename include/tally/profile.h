@@ -1,0 +1,11 @@
+/*
+ * libtally-profile: logs, symbols, unwinding, profiles and their exports. Its pkg-config name is
+ * tally-profile. The conventions of tally.h hold here too.
+ */
+#ifndef TALLY_PROFILE_H
+#define TALLY_PROFILE_H
+
+#include <tally/log.h>
+#include <tally/tally.h>
+
+#endif

@@ -1,0 +1,73 @@
+#include "log/bytes.h"
+
+#include "base/util.h"
+
+struct tl_cursor tl_take_part(struct tl_cursor *in, uint64_t size)
+{
+	const void *bytes = tl_take(in, size, 1);
+	struct tl_cursor part = tl_cursor(bytes ? bytes : "", bytes ? size : 0, in->swap);
+	part.overrun = in->overrun;
+	return part;
+}
+
+const char *tl_take_text(struct tl_cursor *in)
+{
+	const char *text = tl_take(in, strnlen(in->at, tl_left(in)) + 1, 1);
+	return text ? text : "";
+}
+
+const char *tl_take_sized_text(struct tl_cursor *in)
+{
+	struct tl_cursor part = tl_take_part(in, tl_take32(in));
+	return tl_take_text(&part);
+}
+
+bool tl_buffer_reserve(struct tl_buffer *out, size_t more)
+{
+	if (more <= out->capacity - out->size)
+		return true;
+	size_t capacity = TL_MAX(out->size + more, 2 * out->capacity + 256);
+	char *bytes = out->failed || more > SIZE_MAX / 4 ? NULL : realloc(out->bytes, capacity);
+	if (!bytes) {
+		out->failed = true;
+		return false;
+	}
+	out->bytes = bytes;
+	out->capacity = capacity;
+	return true;
+}
+
+void tl_buffer_free(struct tl_buffer *out)
+{
+	free(out->bytes);
+	*out = (struct tl_buffer){0};
+}
+
+void tl_buffer_drop_front(struct tl_buffer *out, size_t size)
+{
+	if (!size)
+		return;
+	out->size -= size;
+	memmove(out->bytes, out->bytes + size, out->size);
+}
+
+void tl_put_zeros(struct tl_buffer *out, size_t size)
+{
+	if (!size || !tl_buffer_reserve(out, size))
+		return;
+	memset(out->bytes + out->size, 0, size);
+	out->size += size;
+}
+
+void tl_put_text(struct tl_buffer *out, const char *text)
+{
+	tl_put(out, text, strlen(text) + 1);
+}
+
+void tl_put_sized_text(struct tl_buffer *out, const char *text)
+{
+	size_t length = strlen(text), size = tl_align8(length + 1);
+	tl_put32(out, (uint32_t)size);
+	tl_put(out, text, length);
+	tl_put_zeros(out, size - length);
+}

@@ -1,0 +1,98 @@
+/* The numbers and layouts of perf.data, and of Tally's records in it. See docs/log-format.md. */
+#ifndef TL_LOG_FORMAT_H
+#define TL_LOG_FORMAT_H
+
+#include <tally/log.h>
+
+#define TL_LOG_MAGIC UINT64_C(0x32454c4946524550)    /* "PERFILE2" */
+#define TL_LOG_MAGIC_V1 UINT64_C(0x454c494646524550) /* "PERFFILE" */
+#define TL_OWN_MAGIC UINT64_C(0x474f4c594c4c4154)    /* "TALLYLOG" */
+
+/* Fields that are newer than the oldest kernel headers that we build with. */
+#define TL_FORMAT_LOST (1U << 4)
+#define TL_BRANCH_COUNTERS (1U << 19)
+
+enum {
+	TL_LOG_FORMAT = 1,
+	TL_RECORD_MAX = 65528,
+	TL_STREAM_HEADER_SIZE = 16,
+	TL_ATTR_SIZE = 128, /* what is written: perf refuses more than it knows */
+	/* Bits of a sample's misc that the kernel leaves unused hold enum tally_log_cut. */
+	TL_CUT_SHIFT = 8,
+	TL_CUT_MASK = 7 << TL_CUT_SHIFT,
+	TL_MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+enum tl_record_type {
+	TL_RECORD_LAST_OF_KERNEL = 21,
+	TL_RECORD_ATTR = 64,
+	TL_RECORD_EVENT_TYPE = 65, /* perf ignores it, so it carries our own records */
+	TL_RECORD_TRACING_DATA = 66,
+	TL_RECORD_BUILD_ID = 67,
+	TL_RECORD_ROUND = 68,
+	TL_RECORD_ID_INDEX = 69,
+	TL_RECORD_AUXTRACE = 71,
+	TL_RECORD_EVENT_UPDATE = 78,
+	TL_RECORD_FEATURE = 80,
+	TL_RECORD_COMPRESSED = 81,
+	TL_RECORD_COMPRESSED2 = 83,
+	TL_RECORD_LAST_OF_PERF = 86,
+
+	TL_SIMPLEPERF_FIRST = 32769,
+	TL_SIMPLEPERF_SPLIT = 32772,
+	TL_SIMPLEPERF_SPLIT_END = 32773,
+	TL_SIMPLEPERF_EVENT_ID = 32774,
+	TL_SIMPLEPERF_TRACING_DATA = 32777,
+	TL_SIMPLEPERF_LAST = 32778,
+};
+
+enum tl_feature {
+	TL_FEATURE_TRACING_DATA = 1,
+	TL_FEATURE_BUILD_ID = 2,
+	TL_FEATURE_HOST = 3,
+	TL_FEATURE_KERNEL = 4,
+	TL_FEATURE_RECORDER = 5,
+	TL_FEATURE_ARCH = 6,
+	TL_FEATURE_CPUS = 7,
+	TL_FEATURE_CPU = 8,
+	TL_FEATURE_COMMAND = 11,
+	TL_FEATURE_EVENTS = 12,
+	TL_FEATURE_BRANCH_STACK = 15,
+	TL_FEATURE_GROUPS = 17,
+	TL_FEATURE_DIRECTORY = 24,
+	TL_FEATURE_COMPRESSED = 27,
+	TL_FEATURE_SIMPLEPERF_META = 129,
+	TL_FEATURE_LIMIT = 256,
+};
+
+struct tl_section {
+	uint64_t offset, size;
+};
+
+struct tl_file_header {
+	uint64_t magic, size, attr_size;
+	struct tl_section attrs, data, event_types;
+	uint64_t features[TL_FEATURE_LIMIT / 64];
+};
+
+/* Kinds of our own records that callers never see. The others are enum tally_log_kind. */
+enum tl_own_kind {
+	TL_OWN_PADDING = 0,
+	TL_OWN_BEGIN = 1,
+	TL_OWN_END = 2,
+	TL_OWN_EVENT = 3,
+	TL_OWN_FEATURE = 4,
+};
+
+/* What follows the header of one of our own records. Then come its text and its data. */
+struct tl_own {
+	uint64_t magic;
+	uint16_t kind;
+	uint16_t size; /* of this struct, which later versions may extend */
+	uint16_t text_size, data_size;
+	uint64_t time, value;
+	int32_t pid, tid, cpu;
+	uint32_t handle, flags, event;
+};
+
+#endif
