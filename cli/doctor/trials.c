@@ -66,30 +66,22 @@ static struct tally_meter *started(struct finding *finding, const char *specs,
 	return NULL;
 }
 
-static bool watchdog_is_on(void)
+/* The meter's latest note knows whether the watchdog is among the suspects. */
+static void blame_a_holder(struct finding *finding, const struct tally_meter *meter,
+			   const char *spec)
 {
-	FILE *file = fopen("/proc/sys/kernel/nmi_watchdog", "re");
-	bool on = file && fgetc(file) == '1';
-	if (file)
-		fclose(file);
-	return on;
+	const char *fix = "end whatever else uses the PMU";
+	conclude(finding, VERDICT_FAILED, fix, "'%s' had to wait for a counter", spec);
+	for (size_t i = 0; tally_meter_note(meter, i); i++)
+		conclude(finding, VERDICT_FAILED, fix, "%s", tally_meter_note(meter, i));
 }
 
-static void blame_a_holder(struct finding *finding, const char *spec)
+static bool is_sound(struct finding *finding, const struct tally_meter *meter, size_t event,
+		     const struct tally_reading *reading)
 {
-	if (watchdog_is_on())
-		conclude(finding, VERDICT_FAILED, "run 'sudo sysctl kernel.nmi_watchdog=0'",
-			 "'%s' had to wait for a counter, and the NMI watchdog holds one", spec);
-	else
-		conclude(finding, VERDICT_FAILED,
-			 "end the other profiler or monitor that uses the PMU",
-			 "'%s' had to wait for a counter that is held elsewhere", spec);
-}
-
-static bool is_sound(struct finding *finding, const char *spec, const struct tally_reading *reading)
-{
+	const char *spec = tally_events_get(tally_meter_events(meter), event)->spec;
 	if (reading->status != TALLY_EXACT)
-		blame_a_holder(finding, spec);
+		blame_a_holder(finding, meter, spec);
 	else if (!reading->value)
 		conclude(finding, VERDICT_FAILED,
 			 "a hypervisor or the firmware may have stopped the counters: look in "
@@ -105,13 +97,12 @@ static bool counts(struct finding *finding, const char *specs, const struct tall
 	if (!meter)
 		return false;
 	work();
-	const struct tally_events *events = tally_meter_events(meter);
 	struct tally_reading readings[MOST_EVENTS];
-	size_t count = tally_events_count(events);
+	size_t count = tally_events_count(tally_meter_events(meter));
 	bool sound = !failed(finding, tally_meter_stop(meter)) &&
 		     !failed(finding, tally_meter_read(meter, readings, count));
 	for (size_t i = 0; sound && i < count; i++)
-		sound = is_sound(finding, tally_events_get(events, i)->spec, &readings[i]);
+		sound = is_sound(finding, meter, i, &readings[i]);
 	if (sound)
 		conclude(finding, VERDICT_OK, NULL, "counted %s%s", specs,
 			 readings[0].modes == TALLY_MODE_USER ? " in user mode" : "");
@@ -170,8 +161,7 @@ static void try_full_group(struct finding *finding, unsigned size)
 	if (counts(&full, specs, NULL))
 		conclude(finding, VERDICT_OK, NULL, "counted a group of %u hardware events", size);
 	else
-		conclude(finding, VERDICT_LIMITED,
-			 watchdog_is_on() ? "run 'sudo sysctl kernel.nmi_watchdog=0'" : full.fix,
+		conclude(finding, VERDICT_LIMITED, full.fix,
 			 "a small group counts, but not one of %u: %s", size, full.detail);
 }
 

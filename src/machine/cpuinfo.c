@@ -237,9 +237,17 @@ struct tally_error *tl_cpuinfo_read(const struct tally_machine *machine, char **
 	int errnum = tl_read_file(machine->is_lone_cpuinfo ? AT_FDCWD : machine->root,
 				  machine->is_lone_cpuinfo ? machine->snapshot : "proc/cpuinfo",
 				  (size_t)MOST_MIB << 20, text, &length);
-	if (!errnum || errnum == ENOENT || (errnum == EACCES && !machine->snapshot))
+	if (errnum == ENOENT || (errnum == EACCES && !machine->snapshot) ||
+	    (!errnum && strlen(*text) == length))
 		return NULL;
 	path_of(machine, path, sizeof(path));
+	if (!errnum) {
+		free(TL_TAKE(*text));
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_SYNTAX,
+				 "%s is no copy of /proc/cpuinfo: it holds NUL bytes", path),
+			"unpack an archive first; convert UTF-16 with 'iconv -f UTF-16 -t UTF-8'");
+	}
 	if (errnum == EFBIG)
 		return tl_error(TALLY_ERROR_LIMIT,
 				"%s is larger than %d MiB, the limit for cpuinfo", path, MOST_MIB);

@@ -7,6 +7,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#ifdef __aarch64__
+#define IS_ARM true
+#else
+#define IS_ARM false
+#endif
+
 int tl_read_cpus(const struct tally_machine *machine, struct tally_cpuset *cpus,
 		 const char *path_format, ...)
 {
@@ -187,11 +193,24 @@ struct tally_error *tl_machine_pmus(struct tally_machine *machine, const struct 
 	return NULL;
 }
 
+/* Arm's watchdog can use a counter only with pseudo-NMIs; otherwise CPUs watch each other. */
+static bool has_nmis(const struct tally_machine *machine)
+{
+	static const char option[] = "gicv3_pseudo_nmi=";
+	char line[4097];
+	if (!IS_ARM || machine->snapshot ||
+	    tl_read_text(machine->root, line, sizeof(line), "proc/cmdline"))
+		return true;
+	const char *found = strstr(line, option);
+	return found && !strchr("0nNfF", found[strlen(option)]) &&
+	       strncmp(found + strlen(option), "off", 3) != 0;
+}
+
 bool tl_machine_watchdog_is_on(const struct tally_machine *machine)
 {
 	long long on = 0;
-	tl_read_number(machine->root, &on, "proc/sys/kernel/nmi_watchdog");
-	return on;
+	tl_read_number(machine->root, &on, TL_WATCHDOG_FILE);
+	return on && has_nmis(machine);
 }
 
 bool tl_machine_smt_is_on(const struct tally_machine *machine)

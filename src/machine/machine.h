@@ -58,7 +58,7 @@ struct tally_error *tl_machine_core_type_of(struct tally_machine *machine, const
 /* False for a CPU that is newer than Tally, or otherwise strange to it. */
 bool tl_core_type_is_known(const struct tally_core_type *type);
 
-/* Whether the NMI watchdog is on. It then holds one counter of each CPU, for cycles. */
+/* Whether the NMI watchdog is on and holds one counter of each CPU, for cycles. */
 bool tl_machine_watchdog_is_on(const struct tally_machine *machine);
 
 /* Whether some core runs more than one online CPU. */

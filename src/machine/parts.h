@@ -70,6 +70,7 @@ struct tally_machine {
 	struct tl_notes notes;
 };
 
+#define TL_WATCHDOG_FILE "proc/sys/kernel/nmi_watchdog"
 /* Below a snapshot's root: "GENERAL FIXED BITS" for each core PMU whose CPUs were asked. */
 #define TL_COUNTERS_FOLDER "tally/counters"
 

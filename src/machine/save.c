@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 
 static const char *const machine_files[] = {
-	"proc/sys/kernel/nmi_watchdog",
 	"proc/sys/kernel/perf_event_max_sample_rate",
 	"proc/sys/kernel/perf_event_mlock_kb",
 	"proc/sys/kernel/perf_event_paranoid",
@@ -214,6 +213,7 @@ struct tally_error *tl_save_begin(struct tally_machine *machine, const char *pat
 	copy_each(saver, ".", machine_files);
 	for_each_entry(saver, TL_PMU_FOLDER, copy_pmu);
 	write_counters(saver);
+	tl_save_line(saver, tl_machine_watchdog_is_on(machine) ? "1" : "0", TL_WATCHDOG_FILE);
 	if (tl_sysfs_shows_hypervisor(machine))
 		tl_save_line(saver, "unknown", "sys/hypervisor/type");
 	return NULL;

@@ -202,6 +202,9 @@ TEST(what_is_no_snapshot_is_refused)
 	assert_error(tally_machine_open(write_file(folder, "b", "processor: 1\nprocessor: 1\n"),
 					&machine),
 		     TALLY_ERROR_SYNTAX, "twice");
+	shell("printf 'processor: 0\\n\\0processor: 1\\n' >%s/c", folder);
+	assert_error(tally_machine_open(text_of("%s/c", folder), &machine), TALLY_ERROR_SYNTAX,
+		     "NUL");
 	write_file(folder, TL_CPU_FOLDER "/online", "3-1\n");
 	assert_error(tally_machine_open(folder, &machine), TALLY_ERROR_SYNTAX, "online holds no");
 }

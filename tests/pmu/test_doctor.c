@@ -61,11 +61,13 @@ TEST(a_counter_that_is_held_limits_groups)
 	assert_contains(groups, "held elsewhere");
 	assert_null(strstr(groups, "watchdog"));
 
-	/* The guest has no NMI watchdog, so the held counter poses as one. */
-	const char *sysctl = "/proc/sys/kernel/nmi_watchdog";
-	const char *pose = text_of("echo 1 >on; mount --bind on %s", sysctl);
+	/* The guest's watchdog holds no counter, so the held one poses as its. */
+	const char *pose = "echo 1 >on; mount --bind on /proc/sys/kernel/nmi_watchdog";
+	const char *without_nmis = finding(doctor(pose, "crowded"), "groups");
+	pose = "echo irqchip.gicv3_pseudo_nmi=1 >line; mount --bind line /proc/cmdline";
 	groups = finding(doctor(pose, "crowded"), "groups");
-	shell("umount %s", sysctl);
+	shell("umount /proc/sys/kernel/nmi_watchdog /proc/cmdline");
+	assert_null(strstr(without_nmis, "watchdog"));
 	assert_contains(groups, "kernel.nmi_watchdog=0");
 }
 
