@@ -37,7 +37,7 @@ static double relative_error(const struct variation *variation)
 {
 	if (variation->runs < 2 || variation->mean == 0)
 		return 0;
-	return 100 * variation_deviation(variation) / sqrt((double)variation->runs) /
+	return 100 * variation_deviation(variation) / __builtin_sqrt((double)variation->runs) /
 	       variation->mean;
 }
 

@@ -252,5 +252,7 @@ void variation_add(struct variation *variation, double value)
 
 double variation_deviation(const struct variation *variation)
 {
-	return variation->runs > 1 ? sqrt(variation->squares / (double)(variation->runs - 1)) : NAN;
+	return variation->runs > 1
+		       ? __builtin_sqrt(variation->squares / (double)(variation->runs - 1))
+		       : NAN;
 }
