@@ -259,6 +259,7 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 	meter->planned_events = meter->state_count;
 	TL_TRY(tl_turns_prepare(&meter->turns, meter->events));
 
+	meter->trap_ns = tl_trap_cost(meter);
 	bool multiplexed = plan_is_multiplexed(meter->plan);
 	bool ticks = multiplexed && !meter->options.no_intervals;
 	meter->splitting = meter->options.by_thread && tl_target_inherits(target) && !multiplexed &&

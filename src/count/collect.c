@@ -96,26 +96,37 @@ static uint64_t newly_missed(struct tl_slot *slot, uint64_t seen_ns)
 	return missed;
 }
 
-static struct tally_error *collect_slot(struct tally_meter *meter, struct tl_slot *slot)
+struct tally_error *tl_collect_counts(struct tally_meter *meter, struct tl_slot *slot)
 {
 	uint64_t counts[TL_MAX_GROUP], seen_ns = 0;
-	bool fresh = slot->uncollected;
-	if (fresh)
-		TL_TRY(read_slot(slot, counts, &seen_ns));
-	uint64_t missed_ns = newly_missed(slot, seen_ns);
+	if (!slot->uncollected)
+		return NULL;
+	TL_TRY(read_slot(slot, counts, &seen_ns));
+	slot->fresh_ns += seen_ns;
+	for (struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count; cell++) {
+		cell->fresh += counts[cell->position];
+		if (cell->event == meter->turns.counted_event)
+			meter->turns.events_seen += counts[cell->position];
+	}
+	return NULL;
+}
+
+static struct tally_error *collect_slot(struct tally_meter *meter, struct tl_slot *slot)
+{
+	TL_TRY(tl_collect_counts(meter, slot));
+	uint64_t seen_ns = slot->fresh_ns, missed_ns = newly_missed(slot, seen_ns);
+	slot->fresh_ns = 0;
 	if (slot->clock && !meter->running) {
 		slot->window_start = slot->clock->ns;
 		slot->window_seen = slot->window_missed = 0;
 	}
 	for (struct tl_cell *cell = slot->cells; cell < slot->cells + slot->cell_count; cell++) {
-		uint64_t count = fresh ? counts[cell->position] : 0;
-		cell->count += count;
+		cell->count += cell->fresh;
 		cell->seen_ns += seen_ns;
 		cell->missed_ns += missed_ns;
 		if (cell->spread && seen_ns + missed_ns)
-			tl_spread_add(cell->spread, count, seen_ns, seen_ns + missed_ns);
-		if (cell->event == meter->turns.counted_event)
-			meter->turns.events_seen += count;
+			tl_spread_add(cell->spread, cell->fresh, seen_ns, seen_ns + missed_ns);
+		cell->fresh = 0;
 	}
 	meter->turns.target_ran |= seen_ns + missed_ns;
 	return NULL;

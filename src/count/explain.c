@@ -189,10 +189,10 @@ struct tally_error *tl_explain_total(struct tally_meter *meter, size_t event)
 					      "time: count fewer, or for longer"
 					    : "some events never got a turn: a counter that they "
 					      "need may be held elsewhere"));
-	if (total->status == TALLY_RAW && !state->gaps && first_time(meter, event, SAID_RAW))
-		TL_TRY(tl_notes_add(&meter->notes,
-				    "raw counts were on hardware for too little of the time to be "
-				    "scaled (under a tenth, on some thread or CPU)"));
+	if (total->status == TALLY_RAW && total->running_ns < total->enabled_ns / 10 &&
+	    first_time(meter, event, SAID_RAW))
+		TL_TRY(tl_notes_add(&meter->notes, "events that were on hardware for under a tenth "
+						   "of the time are not scaled"));
 	if (total->status == TALLY_ESTIMATE && longest_ns < ENOUGH_ROTATIONS * meter->rotation_ns &&
 	    first_time(meter, event, SAID_ROTATIONS))
 		return tl_notes_add(&meter->notes,

@@ -158,7 +158,7 @@ struct tally_error *tally_meter_start(struct tally_meter *meter)
 		return NULL;
 	begin_running(meter);
 	for (size_t i = 0; i < meter->site_count; i++)
-		TL_TRY(tl_site_start(&meter->sites[i], meter->turns.current));
+		TL_TRY(tl_site_start(meter, &meter->sites[i]));
 	return NULL;
 }
 

@@ -67,6 +67,7 @@ struct tally_meter {
 	bool has_clocks, has_cpu_sites, lost_task;
 	bool splitting; /* threads that are born later report their own counts when they end */
 	uint64_t rotation_ns; /* 0 until a note needs it */
+	double trap_ns;       /* what one hit of a breakpoint costs, if any take turns */
 	size_t planned_events;
 	struct tally_plan *plan;
 	struct tl_target target;
@@ -93,7 +94,9 @@ struct tally_cpuset tl_event_cpus(const struct tally_plan *plan, size_t event);
 
 /* collect.c */
 struct tally_error *tl_collect(struct tally_meter *meter);
-/* Looks for what happened around the counters: CPUs and tasks that got away. */
+/* Reads one slot ahead of the next tl_collect(). */
+struct tally_error *tl_collect_counts(struct tally_meter *meter, struct tl_slot *slot);
+/* gaps.c: looks for what happened around the counters: CPUs and tasks that got away. */
 struct tally_error *tl_collect_gaps(struct tally_meter *meter);
 
 /* results.c: turns cells into `shown` pieces and totals. */
@@ -106,6 +109,13 @@ struct tally_error *tl_explain_attach(struct tally_meter *meter);
 struct tally_error *tl_explain_slot(struct tally_meter *meter, const struct tl_slot *slot,
 				    size_t event, const struct tally_reading *reading);
 struct tally_error *tl_explain_total(struct tally_meter *meter, size_t event);
+
+/* traps.c: how much the breakpoints of rotating sets distort scaling by time. */
+double tl_trap_cost(const struct tally_meter *meter);
+/* Gives the factor by which the slot's estimates may be too low, and the traps' share of the time.
+ */
+double tl_trap_bias(const struct tally_meter *meter, const struct tl_site *site,
+		    const struct tl_slot *slot, double *share);
 
 /* reader.c */
 void tl_reader_close(struct tally_meter *meter);

@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-/* A count is scaled by this much at most. */
+/* A count is scaled by so much at most, and only if it may not be off by more than so much. */
 enum {
-	MAX_SCALE = 10
+	MAX_SCALE = 10,
+	MAX_BIAS = 2
 };
 
 static uint64_t whole(double number)
@@ -87,6 +88,30 @@ static struct tally_error *split_off(struct tally_meter *meter, const struct tl_
 	return NULL;
 }
 
+static struct tally_error *allow_for_traps(struct tally_meter *meter, const struct tl_site *site,
+					   const struct tl_slot *slot,
+					   struct tally_reading *reading)
+{
+	double share, bias = tl_trap_bias(meter, site, slot, &share);
+	if (bias > MAX_BIAS || bias < 1.0 / MAX_BIAS) {
+		tl_reading_finish(reading, true);
+		return tl_notes_add(
+			&meter->notes,
+			"the breakpoints of some sets slow the program far more than those "
+			"of others, so counts cannot be scaled by time: use --exact");
+	}
+	if (reading->bounded && bias > 1)
+		reading->high = whole((double)reading->high * bias);
+	else if (reading->bounded)
+		reading->low = TL_MAX(whole((double)reading->low * bias), reading->raw);
+	if (share < 0.5)
+		return NULL;
+	return tl_notes_add(
+		&meter->notes,
+		"the program spent most of its time in breakpoint traps, so estimates hold "
+		"only if each set is hit equally often: check with --exact");
+}
+
 static struct tally_error *show_slot(struct tally_meter *meter, const struct tl_site *site,
 				     const struct tl_slot *slot)
 {
@@ -96,6 +121,8 @@ static struct tally_error *show_slot(struct tally_meter *meter, const struct tl_
 		if (!state->started)
 			continue;
 		struct tally_reading reading = reading_of(slot, cell, state->modes);
+		if (reading.status == TALLY_ESTIMATE && slot->rotated && meter->trap_ns)
+			TL_TRY(allow_for_traps(meter, site, slot, &reading));
 		if (reading.status != TALLY_EXACT)
 			TL_TRY(tl_explain_slot(meter, slot, cell->event, &reading));
 		if (meter->splitting)

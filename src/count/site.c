@@ -157,7 +157,7 @@ static struct tally_error *open_group(struct tally_meter *meter, const struct tl
 	for (size_t i = 0; i < group->counter_count; i++)
 		wanted += counter_is_wanted(meter, group, i);
 	struct tl_open_group *open = calloc(1, sizeof(*open) + wanted * sizeof(*open->counters));
-	if (!(slot->open = open))
+	if (!(slot->open = slot->owned = open))
 		return tl_no_memory();
 	open->holder = group;
 	for (size_t i = 0; i < group->counter_count; i++) {
@@ -183,50 +183,47 @@ static struct tally_error *open_group(struct tally_meter *meter, const struct tl
 	return NULL;
 }
 
-static bool is_lone_breakpoint(const struct tl_group *group)
-{
-	return group->counter_count == 1 && group->host->public.type == PERF_TYPE_BREAKPOINT;
-}
-
-/* An open breakpoint of another set that can be moved to this group's address in its turn. */
+/* With no register left, a breakpoint makes do with one that its own set does not need. */
 static struct tl_open_group *spare_breakpoint(const struct tl_site *site,
 					      const struct tl_slot *slot)
 {
-	const struct tl_group *group = slot->group;
-	if (!slot->rotated || !is_lone_breakpoint(group))
-		return NULL;
-	for (const struct tl_slot *owner = site->slots; owner < slot; owner++) {
-		const struct tl_group *other = owner->group;
-		if (owner->borrowed || !owner->rotated || !is_lone_breakpoint(other) ||
-		    other->public.pinned != group->public.pinned ||
-		    other->counters->event->public.modes != group->counters->event->public.modes)
+	struct tl_open_group *spare = NULL;
+	size_t registers = 0, needed = 1;
+	for (const struct tl_slot *other = site->slots; other < slot; other++) {
+		if (!tl_slots_can_share(slot, other))
 			continue;
-		bool taken = false;
-		for (const struct tl_slot *user = owner; user < slot; user++)
-			taken |= user->open == owner->open &&
-				 user->group->public.set == group->public.set;
-		if (!taken)
-			return owner->open;
+		spare = other->open;
+		registers += other->owned != NULL;
+		needed += other->group->public.set == slot->group->public.set;
 	}
-	return NULL;
+	return needed <= registers ? spare : NULL;
 }
 
 /* Finds a bad address now, and not in the middle of the run. */
-static struct tally_error *borrow(struct tally_meter *meter, const struct tl_site *site,
-				  struct tl_slot *slot, struct tl_open_group *open)
+static struct tally_error *try_breakpoint(struct tally_meter *meter, const struct tl_site *site,
+					  const struct tl_slot *slot)
 {
-	slot->open = open;
-	slot->borrowed = true;
 	struct tl_attempt attempt =
 		attempt_at(meter, site, slot->group->counters->event->public.spec);
-	attempt.attr = open->leader_attr;
-	attempt.attr.bp_type = slot->group->host->public.breakpoint_type;
-	attempt.attr.bp_addr = slot->group->host->public.config1;
-	attempt.attr.bp_len = slot->group->host->public.config2;
-	int fd = open->counters[0].fd, result = tl_perf_move_breakpoint(fd, &attempt.attr);
+	attempt.attr = tl_moved_breakpoint(slot);
+	int fd = slot->open->counters[0].fd, result = tl_perf_move_breakpoint(fd, &attempt.attr);
 	if (result == 0)
-		result = tl_perf_move_breakpoint(fd, &open->leader_attr);
+		result = tl_perf_move_breakpoint(fd, &slot->open->leader_attr);
 	return result < 0 ? tl_refusal(tl_events_machine(meter->events), &attempt, -result) : NULL;
+}
+
+static struct tally_error *open_or_borrow(struct tally_meter *meter, const struct tl_site *site,
+					  struct tl_slot *slot)
+{
+	struct tally_error *error = open_group(meter, site, slot);
+	struct tl_open_group *spare =
+		error && error->errnum == ENOSPC ? spare_breakpoint(site, slot) : NULL;
+	if (!spare)
+		return error;
+	tally_error_free(error);
+	free(TL_TAKE(slot->owned));
+	slot->open = spare;
+	return try_breakpoint(meter, site, slot);
 }
 
 static struct tally_error *make_cells(const struct tally_meter *meter, struct tl_slot *slot)
@@ -320,8 +317,8 @@ static struct tally_error *add_slot(struct tally_meter *meter, struct tl_site *s
 	slot->group = group;
 	slot->rotated = group->public.set && meter->turns.rotating;
 	slot->on = slot->uncollected = starts_at_exec(meter, group);
-	struct tl_open_group *spare = spare_breakpoint(site, slot);
-	TL_TRY(spare ? borrow(meter, site, slot, spare) : open_group(meter, site, slot));
+	TL_TRY(open_or_borrow(meter, site, slot));
+	slot->open->on |= slot->on;
 	TL_TRY(make_cells(meter, slot));
 	return choose_clock(meter, site, slot);
 }
@@ -359,12 +356,10 @@ static void close_slot(struct tl_slot *slot)
 		free(slot->cells[i].departures);
 	}
 	free(slot->cells);
-	if (slot->borrowed || !slot->open)
-		return;
 	/* The leader goes last: without it, each member would start to count by itself. */
-	for (size_t i = slot->open->size; i--;)
-		tl_close_at(&slot->open->counters[i].fd);
-	free(slot->open);
+	for (size_t i = slot->owned ? slot->owned->size : 0; i--;)
+		tl_close_at(&slot->owned->counters[i].fd);
+	free(slot->owned);
 }
 
 void tl_site_close(struct tl_site *site)

@@ -43,9 +43,10 @@ static inline size_t tl_read_size(size_t group_size)
 	return (TL_WORD_COUNTS + (group_size > 1 ? group_size : 0)) * sizeof(uint64_t);
 }
 
-/* An open group. Breakpoints of different sets share one, because each reserves a register. */
+/* An open group. Each breakpoint reserves a register even when off, so sets pass theirs around. */
 struct tl_open_group {
 	const struct tl_group *holder;
+	bool on;
 	struct perf_event_attr leader_attr;
 	uint64_t enabled_ns, running_ns; /* as last read */
 	size_t size;
@@ -60,6 +61,7 @@ struct tl_cell {
 	size_t event, position;
 	const struct tl_encoding *encoding;
 	uint64_t count, seen_ns, missed_ns;
+	uint64_t fresh;           /* read, and not yet in `count` */
 	struct tl_spread *spread; /* NULL unless the slot is read often enough for an interval */
 	struct tl_departure *departures; /* the shares of followed threads that have ended */
 	size_t departure_count;
@@ -72,13 +74,14 @@ struct tl_departure {
 
 struct tl_slot {
 	const struct tl_group *group;
-	struct tl_open_group *open;
-	bool borrowed; /* `open` belongs to an earlier slot */
-	bool rotated;  /* its set takes turns */
+	struct tl_open_group *open;  /* may change with each turn, for a breakpoint */
+	struct tl_open_group *owned; /* what it opened itself, or NULL */
+	bool rotated;                /* its set takes turns */
 	bool on, uncollected;
 	bool evicted;           /* it is pinned, and lost its counters */
 	struct tl_clock *clock; /* NULL where the kernel's times will do */
 	uint64_t window_start, window_seen, window_missed; /* since the clock last started */
+	uint64_t fresh_ns;
 	struct tl_cell *cells;
 	size_t cell_count;
 };
@@ -113,9 +116,16 @@ void tl_site_close(struct tl_site *site);
 struct perf_event_attr tl_dummy_attr(const struct tally_meter *meter);
 
 /* Switches on the slots of set 0 and the current set and then the clocks, or the reverse. */
-struct tally_error *tl_site_start(struct tl_site *site, unsigned set);
+struct tally_error *tl_site_start(struct tally_meter *meter, struct tl_site *site);
 struct tally_error *tl_site_stop(struct tl_site *site);
-struct tally_error *tl_slot_switch(struct tl_slot *slot, bool on);
+/* Passes the turn from the set that is on to another, and collects what that one counted. */
+struct tally_error *tl_site_pass_turn(struct tally_meter *meter, struct tl_site *site,
+				      unsigned set);
+
+/* Whether two slots are breakpoints of rotating sets that could use each other's register. */
+bool tl_slots_can_share(const struct tl_slot *a, const struct tl_slot *b);
+/* The attribute that moves an open breakpoint to the slot's address. */
+struct perf_event_attr tl_moved_breakpoint(const struct tl_slot *slot);
 
 /* Reads an open group into `words`, waiting out forks and exits. Gives bytes or -errno. */
 ssize_t tl_read_group(int leader, size_t group_size, uint64_t *words);

@@ -1,6 +1,5 @@
 /* Switching a site's counters on and off. */
-#include "base/error.h"
-#include "count/site.h"
+#include "count/meter.h"
 #include "kernel/perf.h"
 
 #include <errno.h>
@@ -12,14 +11,33 @@ static struct tally_error *switch_fd(int fd, bool on)
 			  : NULL;
 }
 
-/* Moving it also enables it. The kernel refuses if anything else in the attribute differs. */
-static struct tally_error *take_breakpoint(struct tl_slot *slot)
+static bool is_rotated_breakpoint(const struct tl_slot *slot)
+{
+	return slot->rotated && slot->group->counter_count == 1 &&
+	       slot->group->host->public.type == PERF_TYPE_BREAKPOINT;
+}
+
+bool tl_slots_can_share(const struct tl_slot *a, const struct tl_slot *b)
+{
+	return is_rotated_breakpoint(a) && is_rotated_breakpoint(b) &&
+	       a->group->public.pinned == b->group->public.pinned &&
+	       a->group->counters->event->public.modes == b->group->counters->event->public.modes;
+}
+
+struct perf_event_attr tl_moved_breakpoint(const struct tl_slot *slot)
 {
 	struct perf_event_attr attr = slot->open->leader_attr;
 	const struct tally_encoding *watched = &slot->group->host->public;
 	attr.bp_type = watched->breakpoint_type;
 	attr.bp_addr = watched->config1;
 	attr.bp_len = watched->config2;
+	return attr;
+}
+
+/* Moving it also enables it. The kernel refuses if anything else in the attribute differs. */
+static struct tally_error *take_breakpoint(struct tl_slot *slot)
+{
+	struct perf_event_attr attr = tl_moved_breakpoint(slot);
 	attr.disabled = 0;
 	attr.enable_on_exec = 0; /* the exec clears it */
 	int fd = slot->open->counters[0].fd, result = tl_perf_move_breakpoint(fd, &attr);
@@ -34,7 +52,7 @@ static struct tally_error *take_breakpoint(struct tl_slot *slot)
 	return NULL;
 }
 
-struct tally_error *tl_slot_switch(struct tl_slot *slot, bool on)
+static struct tally_error *switch_slot(struct tl_slot *slot, bool on)
 {
 	if (slot->on == on)
 		return NULL;
@@ -42,7 +60,7 @@ struct tally_error *tl_slot_switch(struct tl_slot *slot, bool on)
 		TL_TRY(take_breakpoint(slot));
 	else
 		TL_TRY(switch_fd(slot->open->counters[0].fd, on));
-	slot->on = on;
+	slot->on = slot->open->on = on;
 	slot->uncollected = true;
 	return NULL;
 }
@@ -54,12 +72,69 @@ static struct tally_error *switch_clocks(struct tl_site *site, bool on)
 	return NULL;
 }
 
-struct tally_error *tl_site_start(struct tl_site *site, unsigned set)
+static struct tl_open_group *free_register(const struct tl_site *site, const struct tl_slot *slot)
 {
-	for (size_t i = 0; i < site->slot_count; i++) {
-		unsigned own = site->slots[i].group->public.set;
-		TL_TRY(tl_slot_switch(&site->slots[i], !own || own == set));
-	}
+	if (!slot->open->on)
+		return slot->open;
+	for (const struct tl_slot *other = site->slots; other < site->slots + site->slot_count;
+	     other++)
+		if (other->owned && !other->owned->on && tl_slots_can_share(slot, other))
+			return other->owned;
+	return NULL;
+}
+
+/* What a slot has counted must be collected before another takes over its register. */
+static struct tally_error *end_turn(struct tally_meter *meter, struct tl_slot *slot)
+{
+	TL_TRY(switch_slot(slot, false));
+	return tl_collect_counts(meter, slot);
+}
+
+static struct tally_error *begin_turn(struct tally_meter *meter, struct tl_site *site,
+				      struct tl_slot *slot)
+{
+	if (slot->on)
+		return NULL;
+	struct tl_open_group *open = free_register(site, slot);
+	for (struct tl_slot *other = site->slots; !open; other++)
+		if (other->on && other->group->public.set != slot->group->public.set &&
+		    tl_slots_can_share(slot, other)) {
+			TL_TRY(end_turn(meter, other));
+			open = other->open;
+		}
+	slot->open = open;
+	return switch_slot(slot, true);
+}
+
+static bool is_leaving(const struct tl_slot *slot, unsigned set)
+{
+	return slot->on && slot->group->public.set && slot->group->public.set != set;
+}
+
+/*
+ * A program that breakpoints slow down would race ahead in any gap between two sets. So sets
+ * overlap, and hand registers over one by one. Only hardware counters must be free first.
+ */
+struct tally_error *tl_site_pass_turn(struct tally_meter *meter, struct tl_site *site, unsigned set)
+{
+	struct tl_slot *end = site->slots + site->slot_count;
+	for (struct tl_slot *slot = site->slots; slot < end; slot++)
+		if (is_leaving(slot, set) && !tl_group_is_software(slot->group))
+			TL_TRY(switch_slot(slot, false));
+	for (struct tl_slot *slot = site->slots; slot < end; slot++)
+		if (!slot->group->public.set || slot->group->public.set == set)
+			TL_TRY(begin_turn(meter, site, slot));
+	for (struct tl_slot *slot = site->slots; slot < end; slot++)
+		if (is_leaving(slot, set))
+			TL_TRY(end_turn(meter, slot));
+	return NULL;
+}
+
+struct tally_error *tl_site_start(struct tally_meter *meter, struct tl_site *site)
+{
+	for (struct tl_slot *slot = site->slots; slot < site->slots + site->slot_count; slot++)
+		if (!slot->group->public.set || slot->group->public.set == meter->turns.current)
+			TL_TRY(begin_turn(meter, site, slot));
 	return switch_clocks(site, true);
 }
 
@@ -67,6 +142,6 @@ struct tally_error *tl_site_stop(struct tl_site *site)
 {
 	TL_TRY(switch_clocks(site, false));
 	for (size_t i = site->slot_count; i--;)
-		TL_TRY(tl_slot_switch(&site->slots[i], false));
+		TL_TRY(switch_slot(&site->slots[i], false));
 	return NULL;
 }

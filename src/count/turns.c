@@ -170,31 +170,18 @@ static unsigned choose_next(struct tl_turns *turns)
 	return chosen;
 }
 
-static struct tally_error *switch_slots(struct tally_meter *meter, unsigned set, bool on)
-{
-	for (struct tl_site *site = meter->sites; site < meter->sites + meter->site_count; site++)
-		for (size_t i = 0; i < site->slot_count; i++)
-			if (site->slots[i].group->public.set == set)
-				TL_TRY(tl_slot_switch(&site->slots[i], on));
-	return NULL;
-}
-
 struct tally_error *tl_turns_switch(struct tally_meter *meter, unsigned set)
 {
 	struct tl_turns *turns = &meter->turns;
-	bool changes = meter->running && set != turns->current;
-	if (changes)
-		TL_TRY(switch_slots(meter, turns->current, false));
-	/* Before the next set starts, because it may take over this one's breakpoints. */
-	TL_TRY(tl_collect(meter));
 	account(turns);
 	turns->current = set;
 	turns->in_turn = false;
-	if (changes)
-		TL_TRY(switch_slots(meter, set, true));
-	if (meter->running)
-		begin_turn(turns);
-	return NULL;
+	if (!meter->running)
+		return NULL;
+	for (size_t i = 0; i < meter->site_count; i++)
+		TL_TRY(tl_site_pass_turn(meter, &meter->sites[i], set));
+	begin_turn(turns);
+	return tl_collect(meter);
 }
 
 /* How long until the turn's count is worth another look; 0 if it has been reached. */

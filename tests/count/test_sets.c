@@ -1,0 +1,153 @@
+/* Event sets, on breakpoints, so that they need no PMU. */
+#include "support/counting.h"
+
+#include <unistd.h>
+
+static const char *four_words(size_t first)
+{
+	return text_of("%s,%s,%s,%s", watch_spec(first), watch_spec(first + 1),
+		       watch_spec(first + 2), watch_spec(first + 3));
+}
+
+static void configure(struct tally_meter *meter, unsigned set, struct tally_set_options options)
+{
+	options.size = sizeof(options);
+	assert_ok(tally_set_configure(meter, set, &options));
+}
+
+static void begin(struct tally_meter *meter)
+{
+	assert_ok(tally_meter_attach(meter, NULL));
+	assert_ok(tally_meter_start(meter));
+}
+
+static void write_eight(uint64_t rounds)
+{
+	while (rounds--)
+		for (size_t word = 0; word < 8; word++)
+			write_word(word, 1 + word % 4);
+}
+
+TEST(selected_sets_see_exactly_their_turns)
+{
+	need_event(watch_spec(0));
+	struct tally_meter *meter = meter_of_sets(
+		"page-faults:D", (const char *[]){four_words(0), four_words(4), NULL});
+	configure(meter, 1, (struct tally_set_options){.manual = true});
+	configure(meter, 2, (struct tally_set_options){.manual = true});
+	assert_ok(tally_set_select(meter, 2));
+	begin(meter);
+	write_eight(10);
+	assert_int_equal(reading_at(meter, 1).status, TALLY_NOT_COUNTED);
+	assert_ok(tally_set_select(meter, 1));
+	write_eight(7);
+	assert_ok(tally_meter_stop(meter));
+	write_eight(1);
+	assert_ok(tally_set_select(meter, 2));
+	assert_ok(tally_meter_start(meter));
+	write_eight(3);
+	for (size_t word = 0; word < 8; word++)
+		assert_int_equal(reading_at(meter, 1 + word).raw,
+				 (word < 4 ? 7 : 13) * (1 + word % 4));
+	exact_count(meter, 0);
+	assert_int_equal(tally_set_get(meter, 0)->runs, 1);
+	assert_int_equal(tally_set_get(meter, 1)->runs, 2);
+	assert_true(tally_set_get(meter, 1)->current && tally_set_get(meter, 0)->active_ns);
+	assert_null(tally_set_get(meter, 2));
+	tally_meter_free(meter);
+}
+
+TEST(eight_breakpoints_take_turns_on_four_registers)
+{
+	need_event(watch_spec(0));
+	struct tally_meter *meter =
+		meter_of_sets(NULL, (const char *[]){four_words(0), four_words(4), NULL});
+	configure(meter, 1, (struct tally_set_options){.turn_ns = 3000000});
+	configure(meter, 2, (struct tally_set_options){.turn_ns = 3000000});
+	begin(meter);
+	uint64_t rounds = 0;
+	for (; reading_at(meter, 0).enabled_ns < 400000000; rounds += 500)
+		write_eight(500);
+	assert_ok(tally_meter_stop(meter));
+	for (size_t word = 0; word < 8; word++) {
+		struct tally_reading reading = reading_at(meter, word);
+		uint64_t truth = rounds * (1 + word % 4);
+		assert_int_equal(reading.status, TALLY_ESTIMATE);
+		assert_in_range(reading.value, truth * 85 / 100, truth * 115 / 100);
+		assert_true(reading.bounded && reading.low <= reading.value &&
+			    reading.value <= reading.high);
+	}
+	tally_meter_free(meter);
+}
+
+TEST(overflows_end_a_turn_and_next_names_the_successor)
+{
+	struct tally_meter *meter = meter_of_sets(
+		NULL, (const char *[]){"page-faults", "minor-faults", "faults", NULL});
+	configure(meter, 1, (struct tally_set_options){.overflows = 3, .period = 1000, .next = 3});
+	configure(meter, 3, (struct tally_set_options){.manual = true});
+	begin(meter);
+	touch_pages(2000);
+	usleep(30000);
+	assert_int_equal(reading_at(meter, 2).status, TALLY_NOT_COUNTED);
+	touch_pages(1000);
+	for (int wait = 0; wait < 5000 && (reading_at(meter, 0), !tally_set_get(meter, 2)->current);
+	     wait++)
+		usleep(1000);
+	touch_pages(500);
+	assert_in_range(reading_at(meter, 0).raw, 3000, 3000 + FEW_FAULTS);
+	assert_int_equal(reading_at(meter, 1).status, TALLY_NOT_COUNTED);
+	assert_in_range(reading_at(meter, 2).raw, 500, 500 + FEW_FAULTS);
+	assert_false(reading_at(meter, 0).bounded);
+	tally_meter_free(meter);
+}
+
+TEST(a_deleted_set_gets_no_turn)
+{
+	struct tally_meter *meter = meter_of_sets(NULL, (const char *[]){"faults", "faults", NULL});
+	assert_ok(tally_set_delete(meter, 1));
+	assert_error(tally_set_select(meter, 1), TALLY_ERROR_INVALID, "deleted");
+	assert_error(tally_set_delete(meter, 7), TALLY_ERROR_INVALID, "no set 7");
+	configure(meter, 2, (struct tally_set_options){.next = 1});
+	assert_error(tally_meter_attach(meter, NULL), TALLY_ERROR_INVALID, "followed by set 1");
+	configure(meter, 2, (struct tally_set_options){0});
+	begin(meter);
+	assert_error(tally_set_delete(meter, 2), TALLY_ERROR_INVALID, "detach");
+	touch_pages(1000);
+	assert_int_equal(reading_at(meter, 0).status, TALLY_NOT_COUNTED);
+	assert_in_range(exact_count(meter, 1), 1000, 1000 + FEW_FAULTS);
+	tally_meter_free(meter);
+}
+
+TEST(under_a_tenth_is_not_scaled)
+{
+	struct tally_meter *meter = meter_of_sets(NULL, (const char *[]){"faults", "faults", NULL});
+	configure(meter, 1, (struct tally_set_options){.manual = true});
+	configure(meter, 2, (struct tally_set_options){.manual = true});
+	begin(meter);
+	touch_pages(100);
+	assert_ok(tally_set_select(meter, 2));
+	struct tally_reading first;
+	do {
+		touch_pages(100);
+		first = reading_at(meter, 0);
+		assert_int_equal(first.status, first.running_ns * 10 < first.enabled_ns
+						       ? TALLY_RAW
+						       : TALLY_ESTIMATE);
+	} while (first.status != TALLY_RAW);
+	assert_int_equal(first.value, first.raw);
+	assert_contains(notes_of(meter), "under a tenth");
+	tally_meter_free(meter);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(selected_sets_see_exactly_their_turns),
+		cmocka_unit_test(eight_breakpoints_take_turns_on_four_registers),
+		cmocka_unit_test(overflows_end_a_turn_and_next_names_the_successor),
+		cmocka_unit_test(a_deleted_set_gets_no_turn),
+		cmocka_unit_test(under_a_tenth_is_not_scaled),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

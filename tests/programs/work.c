@@ -1,0 +1,112 @@
+/*
+ * work STEP...
+ *
+ * Does work of known counts, one step after another:
+ *   pages=N  instructions=N  getppid=N   so many page faults, instructions or system calls
+ *   write=N                              N stores to each of 8 words from address 0x10000000
+ *   cpu=N  sleep=MS  name=TEXT           moves, sleeps, or renames its thread
+ *   thread  child                        the next step runs in a new thread or process
+ *   touch=FILE  await=FILE               makes a file, or waits for one
+ *   leave                                ends the main thread alone
+ *   exit=N  signal=N
+ * New threads and processes are waited for at the end.
+ */
+#include "support/workload.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	MAX_THREADS = 4096,
+	WORDS = 8,
+	WORDS_ADDRESS = 0x10000000
+};
+
+static __attribute__((no_sanitize("address", "thread"))) void write_words(uint64_t times)
+{
+	volatile uint64_t *words =
+		(volatile uint64_t *)syscall(SYS_mmap, (long)WORDS_ADDRESS, 4096L, PROT_WRITE,
+					     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1L, 0L);
+	for (uint64_t i = 0; i < times * WORDS; i++)
+		words[i % WORDS] = i;
+}
+
+static int is(const char *step, const char *name)
+{
+	return strncmp(step, name, strlen(name)) == 0;
+}
+
+static void do_step(const char *step)
+{
+	const char *text = strchr(step, '=') ? strchr(step, '=') + 1 : "";
+	uint64_t number = strtoull(text, NULL, 10);
+	if (is(step, "pages="))
+		touch_pages(number);
+	else if (is(step, "instructions="))
+		run_instructions(number);
+	else if (is(step, "getppid="))
+		while (number--)
+			syscall(SYS_getppid);
+	else if (is(step, "write="))
+		write_words(number);
+	else if (is(step, "cpu="))
+		move_to_cpu((int)number);
+	else if (is(step, "sleep="))
+		usleep((useconds_t)number * 1000);
+	else if (is(step, "name="))
+		prctl(PR_SET_NAME, text);
+	else if (is(step, "touch="))
+		close(open(text, O_WRONLY | O_CREAT, 0666));
+	else if (is(step, "await="))
+		while (access(text, F_OK) < 0)
+			usleep(2000);
+	else if (is(step, "leave"))
+		syscall(SYS_exit, 0);
+	else if (is(step, "exit="))
+		_exit((int)number);
+	else if (is(step, "signal="))
+		raise((int)number);
+	else
+		errx(99, "no such step: %s", step);
+}
+
+/* Steps joined by + count as one. */
+static void *do_steps(void *steps)
+{
+	for (char *rest = steps, *step; (step = strsep(&rest, "+"));)
+		do_step(step);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	static pthread_t threads[MAX_THREADS];
+	size_t thread_count = 0;
+	for (int i = 1; i < argc; i++) {
+		if (is(argv[i], "thread") && i + 1 < argc && thread_count < MAX_THREADS) {
+			if (pthread_create(&threads[thread_count++], NULL, do_steps, argv[++i]))
+				errx(99, "cannot start a thread");
+		} else if (is(argv[i], "child") && i + 1 < argc) {
+			if (i++, fork() == 0) {
+				do_steps(argv[i]);
+				_exit(0);
+			}
+		} else {
+			do_steps(argv[i]);
+		}
+	}
+	while (thread_count)
+		pthread_join(threads[--thread_count], NULL);
+	while (wait(NULL) > 0)
+		continue;
+	_exit(0);
+}
