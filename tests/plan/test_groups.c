@@ -161,18 +161,18 @@ TEST(software_events_share_a_group_except_breakpoints_in_sets)
 
 TEST(software_events_need_neither_cpuinfo_nor_pmus)
 {
-const char *skylake = snapshot_skylake();
-struct tally_events *events = events_of(skylake, "task-clock,{cs,faults},mem:0x10:w");
-int watch = inotify_init1(IN_NONBLOCK);
-assert_true(inotify_add_watch(watch, text_of("%s/proc/cpuinfo", skylake), IN_OPEN) >= 0);
-assert_true(inotify_add_watch(watch, text_of("%s/" TL_PMU_FOLDER, skylake), IN_OPEN) >= 0);
-struct tally_plan *plan;
-assert_ok(tally_plan_new(events, NULL, &plan));
-char opened[512];
-assert_true(read(watch, opened, sizeof(opened)) < 0);
-close(watch);
-tally_plan_free(plan);
-tally_events_free(events);
+	const char *skylake = snapshot_skylake();
+	struct tally_events *events = events_of(skylake, "task-clock,{cs,faults},mem:0x10:w");
+	int watch = inotify_init1(IN_NONBLOCK);
+	assert_true(inotify_add_watch(watch, text_of("%s/proc/cpuinfo", skylake), IN_OPEN) >= 0);
+	assert_true(inotify_add_watch(watch, text_of("%s/" TL_PMU_FOLDER, skylake), IN_OPEN) >= 0);
+	struct tally_plan *plan;
+	assert_ok(tally_plan_new(events, NULL, &plan));
+	char opened[512];
+	assert_true(read(watch, opened, sizeof(opened)) < 0);
+	close(watch);
+	tally_plan_free(plan);
+	tally_events_free(events);
 }
 
 TEST(multiplexing_can_be_forbidden)
@@ -210,7 +210,7 @@ int main(void)
 		cmocka_unit_test(sets_compete_with_set_0_alone),
 		cmocka_unit_test(software_events_share_a_group_except_breakpoints_in_sets),
 		cmocka_unit_test(software_events_need_neither_cpuinfo_nor_pmus),
-cmocka_unit_test(multiplexing_can_be_forbidden),
+		cmocka_unit_test(multiplexing_can_be_forbidden),
 		cmocka_unit_test(doubts_are_noted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,7 +49,8 @@ int tl_perf_enable(int fd)
 ssize_t tl_perf_read(int fd, void *buffer, size_t size)
 {
 	assert_true(fd >= 0 && buffer);
-	return group_fits(kernel.general - kernel.general_held, !kernel.cycles_held) ? (ssize_t)size : 0;
+	return group_fits(kernel.general - kernel.general_held, !kernel.cycles_held) ? (ssize_t)size
+										     : 0;
 }
 
 struct finding {
@@ -83,7 +84,8 @@ TEST(finds_how_many_counters_there_are_and_who_can_use_them)
 TEST(finds_the_counters_that_others_hold)
 {
 	for (int held = 0; held <= 8; held++) {
-		kernel = (__typeof__(kernel)){.general = 8, .general_held = held, .cycles_held = held % 2};
+		kernel = (__typeof__(kernel)){
+			.general = 8, .general_held = held, .cycles_held = held % 2};
 		struct finding found = try_kernel();
 		assert_int_equal(found.bank.general, 8);
 		assert_int_equal(found.bank.general_held, held);

@@ -37,7 +37,8 @@ static struct tally_error *fill(struct tally_plan *plan, bool no_multiplexing)
 }
 
 struct tally_error *tally_plan_new(struct tally_events *events,
-				   const struct tally_plan_options *options, struct tally_plan **plan)
+				   const struct tally_plan_options *options,
+				   struct tally_plan **plan)
 {
 	*plan = NULL;
 	struct tally_plan_options chosen;

@@ -109,8 +109,11 @@ static size_t play(const struct scene *scene)
 static struct tally_error *play_bank(struct tl_planner *planner, const struct tl_bank *bank)
 {
 	struct scene scene = {.planner = planner, .bank = bank};
-	struct tally_cpuset cpus = {0}; for (size_t i = 0; i < planner->place_count; i++) if (planner->places[i].sample->bank == bank) tl_cpuset_unite(&cpus, &planner->places[i].sample->encoding->public.cpus);
-size_t turns = 0;
+	struct tally_cpuset cpus = {0};
+	for (size_t i = 0; i < planner->place_count; i++)
+		if (planner->places[i].sample->bank == bank)
+			tl_cpuset_unite(&cpus, &planner->places[i].sample->encoding->public.cpus);
+	size_t turns = 0;
 	bool played = false;
 	for (size_t i = 0; i < planner->sketch_count; i++) {
 		const struct tl_member *host = planner->sketches[i].host;
@@ -118,7 +121,7 @@ size_t turns = 0;
 			continue;
 		played = true;
 		scene.set = host->event->public.set;
-		
+
 		for (scene.cpu = -1; next_cpu(&scene, &cpus);) {
 			size_t here = play(&scene);
 			turns = TL_MAX(turns, here);

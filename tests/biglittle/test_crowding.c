@@ -1,0 +1,50 @@
+/* More events than counters on two core types, each with its own counters and its own time. */
+#include "support/crowd.h"
+#include "support/planning.h"
+
+#include <math.h>
+#include <sched.h>
+
+enum {
+	EVENTS = 12,
+	FIRST_LOOP = 200000000,
+	SECOND_LOOP = 600000000
+};
+
+TEST(twelve_events_land_near_a_known_loop)
+{
+	struct tally_reading readings[EVENTS];
+	struct tally_meter *meter = start_crowd(copies_of("instructions:u", EVENTS), NULL);
+	stay_on(0);
+	spin(FIRST_LOOP);
+	stay_on(1);
+	spin(SECOND_LOOP);
+	finish_crowd(meter, readings, EVENTS);
+	struct coverage coverage = {0};
+	for (size_t i = 0; i < EVENTS; i++) {
+		add_estimate(&coverage, &readings[i], FIRST_LOOP + SECOND_LOOP);
+		assert_true(fabs((double)readings[i].value / (FIRST_LOOP + SECOND_LOOP) - 1) < 0.01);
+	}
+	print_message("error %.3f%%\n", 100 * coverage.error / EVENTS);
+	assert_int_equal(coverage.covered, EVENTS);
+}
+
+TEST(a_counter_held_on_the_other_core_type_is_found)
+{
+	struct tally_target everyone = {sizeof(everyone), .kind = TALLY_TARGET_CPUS};
+	struct tally_meter *holder = start_crowd("instructions:uD@1", &everyone);
+	stay_on(0);
+	assert_string_equal(plan_text(NULL, "r8,r8,r8,r8,r8,r8"),
+			    "[r8 r8 r8 r8 r8 r8] [r8 r8 r8 r8 r8]~ [r8]~");
+	assert_int_equal(sched_getcpu(), 0);
+	tally_meter_free(holder);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(twelve_events_land_near_a_known_loop),
+		cmocka_unit_test(a_counter_held_on_the_other_core_type_is_found),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,218 @@
+/* More events than counters, on a kernel that multiplexes them. */
+#include "base/time.h"
+#include "support/crowd.h"
+#include "support/planning.h"
+
+
+#include <math.h>
+#include <sched.h>
+#include <tally/metric.h>
+#include <unistd.h>
+
+#define EVENT "instructions:u"
+#ifdef __x86_64__
+#define RAW_EVENT "rc0:u"
+#else
+#define RAW_EVENT "r8:u"
+#endif
+#define METRIC "[difference]\nformula: " EVENT " - " RAW_EVENT "\nmeaning: Nothing.\n"
+
+enum {
+	LOOP = 400000000,
+	MOST_EVENTS = 100
+};
+
+/* How many of EVENT can count at once. Skips without a PMU. */
+static size_t room(void)
+{
+	struct tally_meter *meter;
+	struct tally_error *error = tally_meter_open(EVENT, &meter);
+	if (error) {
+		tally_error_free(error);
+		SKIP_BECAUSE("instructions cannot be counted here");
+	}
+	tally_meter_free(meter);
+	size_t count = 1;
+	while (!(error = plan_error(NULL, copies_of(EVENT, count + 1), true)))
+		count++;
+	tally_error_free(error);
+	return count;
+}
+
+/* Only emulated time is even enough for 1%. */
+static double tolerance(void)
+{
+	return getenv("TALLY_IN_GUEST") ? 0.01 : 0.1;
+}
+
+static void assert_near_loop(const struct tally_reading *reading)
+{
+	assert_int_equal(reading->status, TALLY_ESTIMATE);
+	if (fabs((double)reading->value / LOOP - 1) > tolerance())
+		FAIL("%g instructions, not %d", (double)reading->value, LOOP);
+}
+
+static void count_loop(const char *batches, struct tally_reading *readings, size_t count)
+{
+	struct tally_meter *meter = start_crowd(batches, NULL);
+	spin(LOOP);
+	finish_crowd(meter, readings, count);
+}
+
+TEST(twice_too_many_events_land_near_a_known_loop)
+{
+	size_t count = 2 * room();
+	struct tally_reading readings[MOST_EVENTS];
+	count_loop(copies_of(EVENT, count), readings, count);
+	struct coverage coverage = {0};
+	for (size_t i = 0; i < count; i++) {
+		assert_near_loop(&readings[i]);
+		add_estimate(&coverage, &readings[i], LOOP);
+	}
+	print_message("error %.3f%%\n", 100 * coverage.error / (double)count);
+	if (getenv("TALLY_IN_GUEST"))
+		assert_int_equal(coverage.covered, count);
+}
+
+TEST(no_order_starves_an_event)
+{
+	size_t full = room(), count = 2 * full + 1;
+	const char *group = text_of("{%s}", copies_of(EVENT, full));
+	const char *pair = "{" EVENT "," EVENT "}", *loose = copies_of(EVENT, full - 1);
+	const char *orders[] = {text_of("%s,%s,%s", group, pair, loose),
+				text_of("%s,%s,%s", loose, pair, group),
+				text_of("%s,%s,%s", pair, group, loose)};
+	for (size_t order = 0; order < 3; order++) {
+		struct tally_reading readings[MOST_EVENTS];
+		count_loop(orders[order], readings, count);
+		for (size_t i = 0; i < count; i++)
+			assert_near_loop(&readings[i]);
+	}
+}
+
+TEST(a_group_one_too_large_is_refused)
+{
+	const char *group = text_of("{%s,instructions:uk}", copies_of(EVENT, room()));
+	assert_error(plan_error(NULL, group, false), TALLY_ERROR_NO_ROOM, "'instructions:uk'");
+}
+
+TEST(a_counter_held_elsewhere_is_named_or_avoided)
+{
+	size_t full = room();
+	struct tally_meter *holder = start_crowd(EVENT "D", NULL);
+	struct tally_error *error = plan_error(NULL, text_of("{%s}", copies_of(EVENT, full)), false);
+	struct tally_reading readings[MOST_EVENTS];
+	count_loop(copies_of(EVENT, full), readings, full);
+	tally_meter_free(holder);
+	assert_error(error, TALLY_ERROR_NO_ROOM, "held elsewhere");
+	for (size_t i = 0; i < full; i++)
+		assert_near_loop(&readings[i]);
+}
+
+TEST(pinned_losers_are_not_counted)
+{
+	size_t full = room();
+	struct tally_reading readings[MOST_EVENTS];
+	struct tally_meter *meter = start_crowd(copies_of(EVENT "D", full + 2), NULL);
+	spin(LOOP / 100);
+	finish_crowd(meter, readings, full + 2);
+	for (size_t i = 0; i < full + 2; i++)
+		assert_int_equal(readings[i].status, i < full ? TALLY_EXACT : TALLY_NOT_COUNTED);
+}
+
+/* Counts a loop, and gives the difference of two equal operands that follow `crowd` events. */
+static struct tally_metric_result difference(size_t crowd, uint64_t instructions,
+					     struct tally_reading *readings)
+{
+	struct tally_events *events = events_of(NULL, copies_of(EVENT, crowd));
+	struct tally_metrics *metrics;
+	struct tally_meter *meter;
+	assert_ok(tally_metrics_new(events, &metrics));
+	assert_ok(tally_metrics_add(metrics, write_file(scratch_folder(), "a.metrics", METRIC), NULL));
+	assert_ok(tally_meter_new(events, NULL, &meter));
+	assert_ok(tally_meter_attach(meter, NULL));
+	assert_ok(tally_meter_start(meter));
+	spin(instructions);
+	finish_crowd(meter, readings, tally_events_count(events));
+	struct tally_metric_result result = tally_metrics_evaluate(metrics, 0, readings, 0);
+	tally_metrics_free(metrics);
+	tally_events_free(events);
+	return result;
+}
+
+TEST(equal_operands_cancel_on_a_crowded_pmu)
+{
+	struct tally_reading readings[MOST_EVENTS];
+	struct tally_metric_result result = difference(2 * room() - 1, LOOP / 4, readings);
+	assert_int_equal(result.status, TALLY_ESTIMATE);
+	assert_true(fabs(result.value) < LOOP * 1e-6);
+}
+
+TEST(a_region_shorter_than_a_turn_leaves_groups_not_counted)
+{
+	size_t full = room();
+	struct tally_reading readings[MOST_EVENTS];
+	struct tally_metric_result result = difference(3 * full, 10000, readings);
+	size_t not_counted = 0;
+	for (size_t i = 0; i < 3 * full; i++)
+		not_counted += readings[i].status == TALLY_NOT_COUNTED;
+	assert_true(not_counted >= full);
+	assert_int_equal(result.status, readings[3 * full].status);
+	assert_int_equal(result.status == TALLY_NOT_COUNTED, isnan(result.value) != 0);
+}
+
+static void step(bool busy)
+{
+if (busy) spin(200000); else usleep(500);
+}
+
+/*
+ * A pinned counter gives the truth, and three groups take turns beside it. They count a CPU,
+ * because an emulated thread's rate never varies.
+ */
+static void measure(struct rhythm rhythm)
+{
+	size_t group = room() - 1, count = 1 + 3 * group;
+struct tally_cpuset cpus = {0};
+struct tally_target cpu = {sizeof(cpu), .kind = TALLY_TARGET_CPUS, .cpus = &cpus};
+tally_cpuset_add(&cpus, sched_getcpu());
+stay_on(tally_cpuset_next(&cpus, -1));
+	struct coverage coverage = {0};
+	for (uint64_t run = 0, seed = 1; run < 8; run++) {
+		struct tally_reading readings[MOST_EVENTS];
+		struct tally_meter *meter =
+			start_crowd(text_of(EVENT "D,%s", copies_of(EVENT, count - 1)), &cpu);
+		play_rhythm(rhythm, 600 * TL_MS, &seed, step);
+		finish_crowd(meter, readings, count);
+		assert_int_equal(readings[0].status, TALLY_EXACT);
+		for (size_t i = 1; i < count; i += group)
+			add_estimate(&coverage, &readings[i], readings[0].value);
+	}
+	check_coverage(rhythm.name, &coverage);
+}
+
+TEST(bursts_are_covered)
+{
+	measure((struct rhythm){"bursty", 10 * TL_MS, TL_MS, true});
+}
+
+TEST(a_period_is_covered)
+{
+	measure((struct rhythm){"periodic", 17 * TL_MS, 5 * TL_MS, false});
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(twice_too_many_events_land_near_a_known_loop),
+		cmocka_unit_test(no_order_starves_an_event),
+		cmocka_unit_test(a_group_one_too_large_is_refused),
+		cmocka_unit_test(a_counter_held_elsewhere_is_named_or_avoided),
+		cmocka_unit_test(pinned_losers_are_not_counted),
+		cmocka_unit_test(equal_operands_cancel_on_a_crowded_pmu),
+		cmocka_unit_test(a_region_shorter_than_a_turn_leaves_groups_not_counted),
+		cmocka_unit_test(bursts_are_covered),
+		cmocka_unit_test(a_period_is_covered),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,96 @@
+#include "support/crowd.h"
+
+#include "base/time.h"
+#include "support/planning.h"
+
+#include <math.h>
+#include <sched.h>
+#include <tally/sets.h>
+
+struct tally_meter *start_crowd(const char *batches, const struct tally_target *target)
+{
+	struct tally_events *events = events_of(NULL, batches);
+	struct tally_meter *meter;
+	assert_ok(tally_meter_new(events, NULL, &meter));
+	struct tally_set_options options = {sizeof(options), .turn_ns = CROWD_TURN_NS};
+	for (size_t i = 0; i < tally_events_count(events); i++)
+		if (tally_events_get(events, i)->set)
+			assert_ok(tally_set_configure(meter, tally_events_get(events, i)->set,
+						      &options));
+	tally_events_free(events);
+	struct tally_error *error = tally_meter_attach(meter, target);
+if (error && (error->code == TALLY_ERROR_PERMISSION || error->code == TALLY_ERROR_POLICY)) {
+const char *reason = text_of("%s", error->message);
+tally_error_free(error);
+tally_meter_free(meter);
+SKIP_BECAUSE(reason);
+}
+assert_ok(error);
+	assert_ok(tally_meter_start(meter));
+	return meter;
+}
+
+void finish_crowd(struct tally_meter *meter, struct tally_reading *readings, size_t count)
+{
+	assert_ok(tally_meter_stop(meter));
+	assert_ok(tally_meter_read(meter, readings, count));
+	tally_meter_free(meter);
+}
+
+const char *copies_of(const char *spec, size_t count)
+{
+	return count > 1 ? text_of("%s,%s", spec, copies_of(spec, count - 1)) : spec;
+}
+
+void stay_on(int cpu)
+{
+struct tally_cpuset cpus = {0};
+tally_cpuset_add(&cpus, cpu);
+assert_int_equal(sched_setaffinity(0, sizeof(cpus.bits), (cpu_set_t *)cpus.bits), 0);
+}
+
+void spin(uint64_t instructions)
+{
+	uint64_t rounds = instructions / 2;
+#ifdef __x86_64__
+	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
+#else
+	__asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(rounds) : : "cc");
+#endif
+}
+
+void play_rhythm(struct rhythm rhythm, uint64_t ns, uint64_t *seed, void (*step)(bool busy))
+{
+	uint64_t now = tl_now(), end = now + ns;
+	uint64_t burst = now + random_below(seed, rhythm.period_ns);
+	for (; now < end; now = tl_now()) {
+		if (now >= burst + rhythm.busy_ns)
+			burst += rhythm.random ? random_below(seed, 2 * rhythm.period_ns)
+					       : rhythm.period_ns;
+		step(now >= burst);
+	}
+}
+
+void add_estimate(struct coverage *coverage, const struct tally_reading *reading, uint64_t truth)
+{
+	assert_int_equal(reading->status, TALLY_ESTIMATE);
+	coverage->estimates++;
+	coverage->error += fabs((double)reading->value / (double)truth - 1);
+	if (!reading->bounded)
+		return;
+	coverage->bounded++;
+	coverage->covered += reading->low <= truth && truth <= reading->high;
+	coverage->half_width += (double)(reading->high - reading->low) / 2 / (double)truth;
+}
+
+void check_coverage(const char *name, const struct coverage *coverage)
+{
+	double bounded = (double)coverage->bounded;
+	print_message(
+		"%s: %zu estimates, error %.1f%%; %zu of %zu intervals hold, half-width %.1f%%\n",
+		name, coverage->estimates, 100 * coverage->error / (double)coverage->estimates,
+		coverage->covered, coverage->bounded, 100 * coverage->half_width / bounded);
+	if (coverage->bounded < coverage->estimates / 2)
+		SKIP_BECAUSE("the machine is too busy for the turns to be short");
+	assert_true((double)coverage->covered >= 0.95 * bounded - 4 * sqrt(0.95 * 0.05 * bounded));
+}
