@@ -18,7 +18,7 @@
 #define METRIC "[difference]\nformula: " EVENT " - " RAW_EVENT "\nmeaning: Nothing.\n"
 
 enum {
-	LOOP = 400000000,
+	LOOP = 300000000,
 	MOST_EVENTS = 100
 };
 

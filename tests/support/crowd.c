@@ -19,13 +19,13 @@ struct tally_meter *start_crowd(const char *batches, const struct tally_target *
 						      &options));
 	tally_events_free(events);
 	struct tally_error *error = tally_meter_attach(meter, target);
-if (error && (error->code == TALLY_ERROR_PERMISSION || error->code == TALLY_ERROR_POLICY)) {
-const char *reason = text_of("%s", error->message);
-tally_error_free(error);
-tally_meter_free(meter);
-SKIP_BECAUSE(reason);
-}
-assert_ok(error);
+	if (error && (error->code == TALLY_ERROR_PERMISSION || error->code == TALLY_ERROR_POLICY)) {
+		const char *reason = text_of("%s", error->message);
+		tally_error_free(error);
+		tally_meter_free(meter);
+		SKIP_BECAUSE(reason);
+	}
+	assert_ok(error);
 	assert_ok(tally_meter_start(meter));
 	return meter;
 }
@@ -44,9 +44,9 @@ const char *copies_of(const char *spec, size_t count)
 
 void stay_on(int cpu)
 {
-struct tally_cpuset cpus = {0};
-tally_cpuset_add(&cpus, cpu);
-assert_int_equal(sched_setaffinity(0, sizeof(cpus.bits), (cpu_set_t *)cpus.bits), 0);
+	struct tally_cpuset cpus = {0};
+	tally_cpuset_add(&cpus, cpu);
+	assert_int_equal(sched_setaffinity(0, sizeof(cpus.bits), (cpu_set_t *)cpus.bits), 0);
 }
 
 void spin(uint64_t instructions)
