@@ -3,6 +3,8 @@
 #include "common/json.h"
 #include "common/text.h"
 
+#include <string.h>
+
 static const char *spec_of(const struct tally_events *events, size_t event)
 {
 	return tally_events_get(events, event)->spec;
@@ -11,6 +13,24 @@ static const char *spec_of(const struct tally_events *events, size_t event)
 static bool is_unsupported(const struct tally_events *events, size_t event)
 {
 	return tally_events_get(events, event)->encoding_count == 0;
+}
+
+/* Operands of several metrics that are one counter by one name are shown once. */
+static bool is_repeat(const struct tally_events *events, const struct tally_group *group, size_t at)
+{
+	for (size_t i = 0; i < at; i++)
+		if (group->counter_of[i] == group->counter_of[at] &&
+		    strcmp(spec_of(events, group->events[i]), spec_of(events, group->events[at])) ==
+			    0)
+			return true;
+	return false;
+}
+
+static void print_event(FILE *out, const char *spec)
+{
+	fputs("  ", out);
+	put_text(out, spec);
+	fputc('\n', out);
 }
 
 static void print_schedule(FILE *out, const struct tally_group *group)
@@ -41,11 +61,9 @@ static void print_group(FILE *out, const struct tally_events *events,
 		fprintf(out, ", set %u", group->set);
 	fputs(group->pinned ? ", pinned: " : ": ", out);
 	print_schedule(out, group);
-	for (size_t i = 0; i < group->event_count; i++) {
-		fputs("  ", out);
-		put_text(out, spec_of(events, group->events[i]));
-		fputc('\n', out);
-	}
+	for (size_t i = 0; i < group->event_count; i++)
+		if (!is_repeat(events, group, i))
+			print_event(out, spec_of(events, group->events[i]));
 }
 
 static void print_unsupported(FILE *out, const struct tally_events *events)
@@ -58,9 +76,7 @@ static void print_unsupported(FILE *out, const struct tally_events *events)
 			fprintf(out, "%sNot on this machine%s\n", style(out, STYLE_STRONG),
 				style(out, STYLE_PLAIN));
 		headed = true;
-		fputs("  ", out);
-		put_text(out, spec_of(events, i));
-		fputc('\n', out);
+		print_event(out, spec_of(events, i));
 	}
 }
 
@@ -89,7 +105,8 @@ static void put_group(struct json *json, const struct tally_events *events,
 	json_put_bool(json, "shut_out", group->shut_out);
 	json_open_array(json, "events");
 	for (size_t i = 0; i < group->event_count; i++)
-		json_put_text(json, NULL, spec_of(events, group->events[i]));
+		if (!is_repeat(events, group, i))
+			json_put_text(json, NULL, spec_of(events, group->events[i]));
 	json_close_array(json);
 	json_close_object(json);
 }

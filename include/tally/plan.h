@@ -23,6 +23,7 @@ struct tally_group {
 	bool shut_out;    /* expected never to run: pinned events hold the counters that it needs */
 	size_t event_count;
 	const size_t *events; /* indexes into the list; the leader is first, if it is in the list */
+	const size_t *counter_of; /* for each of those, its counter; equal operands share one */
 };
 
 /*

@@ -27,8 +27,8 @@ struct tl_group {
 	const struct tl_encoding *host; /* a member on the PMU that schedules the group */
 	struct tl_counter *counters; /* the leader is first; the planner may add one of its own */
 	size_t counter_count;
-	size_t *events;     /* what public.events points to */
-	size_t *counter_of; /* for each of public.events; equal operands may share a counter */
+	size_t *events; /* these two are what public points to */
+	size_t *counter_of;
 };
 
 struct tally_plan {

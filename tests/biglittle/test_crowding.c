@@ -22,7 +22,8 @@ TEST(twelve_events_land_near_a_known_loop)
 	finish_crowd(meter, readings, EVENTS);
 	struct coverage coverage = {0};
 	for (size_t i = 0; i < EVENTS; i++) {
-		add_estimate(&coverage, &readings[i], FIRST_LOOP + SECOND_LOOP);
+		assert_int_equal(readings[i].status, TALLY_ESTIMATE);
+add_estimate(&coverage, &readings[i], FIRST_LOOP + SECOND_LOOP);
 		assert_true(fabs((double)readings[i].value / (FIRST_LOOP + SECOND_LOOP) - 1) < 0.01);
 	}
 	print_message("error %.3f%%\n", 100 * coverage.error / EVENTS);

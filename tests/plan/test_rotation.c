@@ -47,7 +47,7 @@ static struct coverage measure(struct rhythm rhythm)
 		struct tally_reading readings[1 + SETS];
 		writes = 0;
 		meter = start_crowd(batches, NULL);
-		play_rhythm(rhythm, RUN_NS, &seed, step);
+		play_rhythm(rhythm, CLOCK_THREAD_CPUTIME_ID, RUN_NS, &seed, step);
 		finish_crowd(meter, readings, 1 + SETS);
 		for (size_t set = 1; set <= SETS; set++)
 			add_estimate(&coverage, &readings[set], writes);

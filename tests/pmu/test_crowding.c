@@ -182,7 +182,7 @@ stay_on(tally_cpuset_next(&cpus, -1));
 		struct tally_reading readings[MOST_EVENTS];
 		struct tally_meter *meter =
 			start_crowd(text_of(EVENT "D,%s", copies_of(EVENT, count - 1)), &cpu);
-		play_rhythm(rhythm, 600 * TL_MS, &seed, step);
+		play_rhythm(rhythm, CLOCK_MONOTONIC, 600 * TL_MS, &seed, step);
 		finish_crowd(meter, readings, count);
 		assert_int_equal(readings[0].status, TALLY_EXACT);
 		for (size_t i = 1; i < count; i += group)

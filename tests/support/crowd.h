@@ -5,6 +5,7 @@
 #include "support/test.h"
 
 #include <tally/meter.h>
+#include <time.h>
 
 #define CROWD_TURN_NS UINT64_C(1000000)
 
@@ -30,11 +31,11 @@ struct rhythm {
 	bool random;
 };
 
-/* Calls `step` again and again for `ns` of wall time. */
-void play_rhythm(struct rhythm rhythm, uint64_t ns, uint64_t *seed, void (*step)(bool busy));
+/* Calls `step` again and again until `clock` has advanced by `ns`. */
+void play_rhythm(struct rhythm rhythm, clockid_t clock, uint64_t ns, uint64_t *seed, void (*step)(bool busy));
 
 struct coverage {
-	size_t estimates, bounded, covered;
+	size_t readings, estimates, bounded, covered;
 	double error, half_width; /* sums, as shares of the truth */
 };
 

@@ -96,14 +96,6 @@ static size_t count_members(const struct tl_planner *planner, const struct tl_ba
 	return count;
 }
 
-static struct tally_error *note_guess(struct tally_plan *plan, const struct tl_bank *bank)
-{
-	return tl_notes_add(
-		&plan->notes, "the number of counters of %s is not known; the plan assumes %u",
-		bank->sample->kind == TL_PMU_CORE ? bank->sample->public.pmu : "an uncore PMU",
-		bank->general);
-}
-
 struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *bank)
 {
 	struct tally_machine *machine = tl_events_machine(planner->plan->events);
@@ -124,7 +116,7 @@ struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *b
 		if (planner->members[i].bank == bank)
 			planner->members[i].need = need_of(bank, &planner->members[i]);
 
-	return bank->guessed && demand > bank->general ? note_guess(planner->plan, bank) : NULL;
+	return NULL;
 }
 
 struct tl_load tl_bank_held(const struct tl_bank *bank)

@@ -88,6 +88,7 @@ struct tally_error *tl_sketch_finish(struct tl_sketch *sketch, struct tl_group *
 		.counter_count = sketch->bin.count,
 		.counter_of = calloc(sketch->member_count, sizeof(*group->counter_of)),
 	};
+	group->public.counter_of = group->counter_of;
 	if (!events || !group->counters || !group->counter_of)
 		return tl_no_memory();
 

@@ -164,20 +164,34 @@ static struct tally_error *explain_shut_out(const struct tl_sketch *sketch)
 				    : "stop the program that pins counters");
 }
 
+static struct tally_error *note_guess(struct tally_plan *plan, const struct tl_bank *bank)
+{
+	return tl_notes_add(
+		&plan->notes, "the number of counters of %s is not known; the plan assumes %u",
+		bank->sample->kind == TL_PMU_CORE ? bank->sample->public.pmu : "an uncore PMU",
+		bank->general);
+}
+
+static struct tally_error *no_room(const struct tl_sketch *sketch)
+{
+	const struct tl_bank *bank = sketch->host->bank;
+	return tl_with_fix(tl_error(TALLY_ERROR_NO_ROOM,
+				    "no room for '%s' without multiplexing: %s has %u general "
+				    "counters and %u fixed%s",
+				    sketch->members[0]->event->public.spec,
+				    bank->sample->public.pmu, bank->general, bank->fixed,
+				    tl_bank_held(bank).count ? ", not all of them free" : ""),
+			   "count fewer events at once, or allow multiplexing");
+}
+
 static struct tally_error *report(struct tl_planner *planner, const struct tl_sketch *sketch)
 {
 	if (sketch->multiplexed && planner->no_multiplexing)
-		return tl_with_fix(
-			tl_error(
-				TALLY_ERROR_NO_ROOM,
-				"no room for '%s' without multiplexing: %s has %u general counters "
-				"and %u fixed%s",
-				sketch->members[0]->event->public.spec,
-				sketch->host->encoding->public.pmu, sketch->host->bank->general,
-				sketch->host->bank->fixed,
-				tl_bank_held(sketch->host->bank).count ? ", not all of them free"
-								       : ""),
-			"count fewer events at once, or allow multiplexing");
+		return no_room(sketch);
+	const struct tl_bank *bank = sketch->host->bank;
+	if (bank && bank->guessed &&
+	    (sketch->multiplexed || tl_bin_fit(&sketch->bin, NULL) != TL_FITS))
+		TL_TRY(note_guess(planner->plan, bank));
 	if (!sketch->shut_out)
 		return NULL;
 	struct tally_error *error = explain_shut_out(sketch);
