@@ -87,8 +87,8 @@ TEST(only_groups_on_the_same_cpus_compete)
 
 TEST(each_core_type_is_packed_for_its_own_counters)
 {
-	assert_plan(snapshot_alder_lake(), raw_events(0x11, 7),
-		    "[r11 r12 r13 r14 r15 r16 r17] [r11 r12 r13 r14 r15 r16]~ [r17]~");
+	assert_plan(snapshot_alder_lake(), raw_events(0x91, 7),
+		    "[r91 r92 r93 r94 r95 r96 r97] [r91 r92 r93 r94 r95 r96]~ [r97]~");
 }
 
 TEST(operands_stay_together_and_share_counters)

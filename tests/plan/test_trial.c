@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-	LOW_EVENT = 0xd1, /* on counters 0 to 3 alone */
+	LOW_EVENT = 0x99, /* on counters 0 to 3 alone, which no table says */
 	CYCLE_COUNTER = 2
 };
 
@@ -60,7 +60,7 @@ struct finding {
 
 static struct finding try_kernel(void)
 {
-	struct tally_plan plan = {.events = events_of(snapshot_ice_lake(), "r1d1,r11,cycles")};
+	struct tally_plan plan = {.events = events_of(snapshot_ice_lake(), "r199,r191,cycles")};
 	struct tl_planner planner = {.plan = &plan};
 	assert_ok(tl_plan_members(&planner));
 	tl_bank_try(&planner, planner.banks[0]);

@@ -59,11 +59,12 @@ void spin(uint64_t instructions)
 #endif
 }
 
-void play_rhythm(struct rhythm rhythm, clockid_t clock, uint64_t ns, uint64_t *seed, void (*step)(bool busy))
+void play_rhythm(struct rhythm rhythm, clockid_t clock, uint64_t ns, uint64_t *seed,
+		 void (*step)(bool busy))
 {
 	uint64_t burst = tl_now() + random_below(seed, rhythm.period_ns);
-for (uint64_t end = tl_clock_ns(clock) + ns; tl_clock_ns(clock) < end;) {
-uint64_t now = tl_now();
+	for (uint64_t end = tl_clock_ns(clock) + ns; tl_clock_ns(clock) < end;) {
+		uint64_t now = tl_now();
 		if (now >= burst + rhythm.busy_ns)
 			burst += rhythm.random ? random_below(seed, 2 * rhythm.period_ns)
 					       : rhythm.period_ns;
@@ -74,10 +75,11 @@ uint64_t now = tl_now();
 void add_estimate(struct coverage *coverage, const struct tally_reading *reading, uint64_t truth)
 {
 	assert_int_not_equal(reading->status, TALLY_EXACT);
-coverage->readings++;
-/* On a busy machine turns come late, and some groups get too little time. */
-if (reading->status != TALLY_ESTIMATE) return;
-coverage->estimates++;
+	coverage->readings++;
+	/* On a busy machine turns come late, and some groups get too little time. */
+	if (reading->status != TALLY_ESTIMATE)
+		return;
+	coverage->estimates++;
 	coverage->error += fabs((double)reading->value / (double)truth - 1);
 	if (!reading->bounded)
 		return;

@@ -32,7 +32,8 @@ struct rhythm {
 };
 
 /* Calls `step` again and again until `clock` has advanced by `ns`. */
-void play_rhythm(struct rhythm rhythm, clockid_t clock, uint64_t ns, uint64_t *seed, void (*step)(bool busy));
+void play_rhythm(struct rhythm rhythm, clockid_t clock, uint64_t ns, uint64_t *seed,
+		 void (*step)(bool busy));
 
 struct coverage {
 	size_t readings, estimates, bounded, covered;
