@@ -2,6 +2,10 @@
 
 #include "common/fail.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/signalfd.h>
 #include <time.h>
 
 #define NS_PER_SECOND UINT64_C(1000000000)
@@ -15,7 +19,7 @@ uint64_t now_ns(void)
 
 void waiter_begin(struct waiter *waiter)
 {
-	*waiter = (struct waiter){0};
+	*waiter = (struct waiter){.signal_fd = -1};
 	sigemptyset(&waiter->awaited);
 	sigaddset(&waiter->awaited, SIGCHLD);
 	sigaddset(&waiter->awaited, SIGINT); /* even if ignored, as in a script's background job */
@@ -53,16 +57,55 @@ struct tally_command *waiter_spawn(struct waiter *waiter, char **argv)
 	return command;
 }
 
-void waiter_sleep(struct waiter *waiter, const struct tally_command *command, uint64_t deadline)
+static struct timespec time_until(uint64_t deadline)
 {
 	uint64_t now = now_ns(), left = deadline > now ? deadline - now : 0;
-	struct timespec pause = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+	return (struct timespec){(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+}
+
+void waiter_sleep(struct waiter *waiter, const struct tally_command *command, uint64_t deadline)
+{
+	struct timespec pause = time_until(deadline);
 	siginfo_t info;
 	int signal = sigtimedwait(&waiter->awaited, &info, deadline == NEVER ? NULL : &pause);
 	if (signal <= 0 || signal == SIGCHLD)
 		return;
-	waiter->interrupts++;
+	if (!waiter->interrupts)
+		waiter->first_interrupt_ns = now_ns();
+	/* timeout(1) signals us and then our group, which is one interrupt, not two. */
+	if (!waiter->interrupts || now_ns() - waiter->first_interrupt_ns > NS_PER_SECOND / 20)
+		waiter->interrupts++;
 	waiter->last_interrupt = signal;
 	if (command && (info.si_code != SI_KERNEL || signal == SIGHUP))
 		kill(tally_command_pid(command), signal);
+}
+
+void waiter_poll(struct waiter *waiter, const struct tally_command *command, uint64_t deadline,
+		 int fd)
+{
+	if (waiter->signal_fd < 0)
+		waiter->signal_fd = signalfd(-1, &waiter->awaited, SFD_CLOEXEC);
+	if (waiter->signal_fd < 0)
+		fail("cannot wait for signals: %s", strerror(errno));
+	struct pollfd polls[] = {{waiter->signal_fd, POLLIN, 0}, {fd, POLLIN, 0}};
+	struct timespec pause = time_until(deadline);
+	if (ppoll(polls, 2, deadline == NEVER ? NULL : &pause, NULL) > 0 && polls[0].revents)
+		waiter_sleep(waiter, command, 0);
+}
+
+bool waiter_interrupted(const struct waiter *waiter, const struct tally_command *command)
+{
+	return waiter->interrupts > (command ? 1 : 0);
+}
+
+const struct tally_exit *waiter_end(struct waiter *waiter, struct tally_command *command)
+{
+	const struct tally_exit *exit;
+	kill(tally_command_pid(command), SIGTERM);
+	for (uint64_t deadline = now_ns() + NS_PER_SECOND;;) {
+		check(tally_command_wait(command, false, &exit));
+		if (exit || now_ns() >= deadline)
+			return exit;
+		waiter_sleep(waiter, command, deadline);
+	}
 }

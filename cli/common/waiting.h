@@ -10,7 +10,9 @@
 
 struct waiter {
 	sigset_t awaited;
+	int signal_fd; /* for `awaited`; -1 until it is needed */
 	int interrupts, last_interrupt;
+	uint64_t first_interrupt_ns;
 	/* What this process started with, and each command gets back. */
 	sigset_t mask;
 	struct sigaction on_child;
@@ -28,6 +30,16 @@ struct tally_command *waiter_spawn(struct waiter *waiter, char **argv);
  * not send is passed on to the command, if there is one.
  */
 void waiter_sleep(struct waiter *waiter, const struct tally_command *command, uint64_t deadline);
+
+/* The same, but also wakes when the descriptor is readable. */
+void waiter_poll(struct waiter *waiter, const struct tally_command *command, uint64_t deadline,
+		 int fd);
+
+/* Whether to stop waiting. A command gets the first Ctrl-C to itself, and may take its time. */
+bool waiter_interrupted(const struct waiter *waiter, const struct tally_command *command);
+
+/* Sends SIGTERM and waits a second at most. NULL if the command runs on. */
+const struct tally_exit *waiter_end(struct waiter *waiter, struct tally_command *command);
 
 uint64_t now_ns(void);
 

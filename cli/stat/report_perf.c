@@ -50,8 +50,8 @@ static void put_count(struct csv *csv, const struct report *report, const struct
 	begin_row(csv, request, result, place);
 	put_value(csv, event, &reading, result->runs);
 	csv_put_text(csv, "%s%s", event->name, narrowed_modes(event, &reading));
-	if (request->cgroup)
-		csv_put_text(csv, "%s", request->cgroup);
+	if (request->where.cgroup)
+		csv_put_text(csv, "%s", request->where.cgroup);
 	if (request->runs != 1 && place == &result->total)
 		csv_put(csv, "%.2f%%", relative_error(&result->counts[index].variation));
 	else if (request->runs != 1)
@@ -80,7 +80,7 @@ static void put_metrics(struct csv *csv, const struct report *report, const stru
 			continue;
 		struct tally_metric_result value = metrics_result(&view, i);
 		begin_row(csv, request, result, place);
-		csv_skip(csv, 5 + (request->cgroup != NULL) + (request->runs != 1));
+		csv_skip(csv, 5 + (request->where.cgroup != NULL) + (request->runs != 1));
 		/* No column could say that it is raw. */
 		if (value.why || value.status == TALLY_RAW)
 			csv_skip(csv, 1);

@@ -201,16 +201,17 @@ static void add_header(struct report *report, const struct result *result)
 static void print_target(FILE *out, const struct request *request)
 {
 	char cpus[64];
-	if (request->id_count) {
-		fputs(request->ids_are_threads ? "thread" : "process", out);
-		for (size_t i = 0; i < request->id_count; i++)
-			fprintf(out, "%s %d", i ? "," : "", request->ids[i]);
-	} else if (request->cgroup) {
+	if (request->where.id_count) {
+		fputs(request->where.ids_are_threads ? "thread" : "process", out);
+		for (size_t i = 0; i < request->where.id_count; i++)
+			fprintf(out, "%s %d", i ? "," : "", request->where.ids[i]);
+	} else if (request->where.cgroup) {
 		fputs("cgroup ", out);
-		put_text(out, request->cgroup);
-	} else if (request->has_cpus) {
-		fprintf(out, "CPU %s", tally_cpuset_format(&request->cpus, cpus, sizeof(cpus)));
-	} else if (request->all_cpus) {
+		put_text(out, request->where.cgroup);
+	} else if (request->where.has_cpus) {
+		fprintf(out, "CPU %s",
+			tally_cpuset_format(&request->where.cpus, cpus, sizeof(cpus)));
+	} else if (request->where.all_cpus) {
 		fputs("all CPUs", out);
 	}
 	if (request->command && !request_counts_command(request))

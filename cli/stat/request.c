@@ -3,7 +3,6 @@
 #include "common/fail.h"
 #include "common/options.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,15 +21,7 @@ static const char usage[] =
 	"      --exact         rerun COMMAND as often as it takes to multiplex nothing\n"
 	"      --no-multiplex  fail if events would have to take turns\n"
 	"      --plan          show how the events are grouped, and count nothing\n" CATALOG_HELP
-	"\nWhere\n"
-	"  -p, --pid PIDS      running processes, with their old and new threads\n"
-	"  -t, --tid TIDS      running threads\n"
-	"  -a, --all-cpus      everything on every CPU\n"
-	"  -C, --cpu CPUS      everything on these CPUs; with -p or -t, only while there\n"
-	"  -G, --cgroup NAME   everything in a cgroup\n"
-	"  -i, --no-inherit    leave out new threads and child processes\n"
-	"      --no-children   leave out child processes, and keep new threads\n"
-	"\nWhen\n"
+	"\nWhere\n" TARGET_HELP "\nWhen\n"
 	"  -I, --interval-print TIME  print counts every TIME (1000 or 1s)\n"
 	"      --cumulative           with -I, print running sums\n"
 	"      --interval-count N     stop after N intervals\n"
@@ -58,7 +49,6 @@ enum {
 	OPTION_EXACT,
 	OPTION_NO_MULTIPLEX,
 	OPTION_PLAN,
-	OPTION_NO_CHILDREN,
 	OPTION_CUMULATIVE,
 	OPTION_INTERVAL_COUNT,
 	OPTION_TIMEOUT,
@@ -78,13 +68,7 @@ static const struct option options[] = {
 	{"no-multiplex", no_argument, NULL, OPTION_NO_MULTIPLEX},
 	{"plan", no_argument, NULL, OPTION_PLAN},
 	CATALOG_OPTIONS,
-	{"pid", required_argument, NULL, 'p'},
-	{"tid", required_argument, NULL, 't'},
-	{"all-cpus", no_argument, NULL, 'a'},
-	{"cpu", required_argument, NULL, 'C'},
-	{"cgroup", required_argument, NULL, 'G'},
-	{"no-inherit", no_argument, NULL, 'i'},
-	{"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+	TARGET_OPTIONS,
 	{"interval-print", required_argument, NULL, 'I'},
 	{"interval", required_argument, NULL, 'I'},
 	{"cumulative", no_argument, NULL, OPTION_CUMULATIVE},
@@ -107,37 +91,6 @@ static const struct option options[] = {
 static void add_wish(struct request *request, struct wish wish)
 {
 	request->wishes[request->wish_count++] = wish;
-}
-
-/* pgrep and pidof separate ids with blanks, and perf with commas. */
-static void add_ids(struct request *request, bool threads, const char *list)
-{
-	const char *flag = threads ? "-t" : "-p";
-	if (request->id_count && request->ids_are_threads != threads)
-		fail("-p and -t cannot be used together");
-	request->ids_are_threads = threads;
-	size_t before = request->id_count;
-	request->ids = allocated(
-		reallocarray(request->ids, before + strlen(list) + 1, sizeof(*request->ids)));
-	char *copy = allocated(strdup(list)), *rest = copy;
-	for (const char *id; (id = strsep(&rest, ", \t\r\n"));)
-		if (*id)
-			request->ids[request->id_count++] =
-				(pid_t)parse_number(flag, id, 1, INT_MAX);
-	free(copy);
-	if (request->id_count == before)
-		fail("%s needs at least one id", flag);
-}
-
-/* perf pairs a list of cgroups with the events, so its users repeat the name. */
-static void set_cgroup(struct request *request, char *list)
-{
-	for (const char *name; (name = strsep(&list, ","));) {
-		if (request->cgroup && strcmp(request->cgroup, name) != 0)
-			fail_with_fix("run one 'tally stat' for each cgroup",
-				      "-G takes one cgroup, for all the events");
-		request->cgroup = name;
-	}
 }
 
 static void set_switch(struct request *request, char *text)
@@ -189,27 +142,6 @@ static bool take_what(struct request *request, int option)
 	return true;
 }
 
-static bool take_where(struct request *request, int option)
-{
-	if (option == 'p' || option == 't') {
-		add_ids(request, option == 't', optarg);
-	} else if (option == 'a') {
-		request->all_cpus = true;
-	} else if (option == 'C') {
-		check(tally_cpuset_parse(optarg, &request->cpus));
-		request->has_cpus = true;
-	} else if (option == 'G') {
-		set_cgroup(request, optarg);
-	} else if (option == 'i') {
-		request->follow = TALLY_FOLLOW_NOTHING;
-	} else if (option == OPTION_NO_CHILDREN) {
-		request->follow = request->follow ? request->follow : TALLY_FOLLOW_THREADS;
-	} else {
-		return false;
-	}
-	return true;
-}
-
 static bool take_when(struct request *request, int option)
 {
 	if (option == 'I')
@@ -254,17 +186,13 @@ static void refuse_if(bool mistaken, const char *message)
 
 static void check_together(const struct request *request)
 {
-	bool machine =
-		request->all_cpus || request->cgroup || (request->has_cpus && !request->id_count);
 	bool reruns = request->runs != 1 || request->exact;
 	refuse_if(request->catalog.snapshot && !request->plan,
 		  "--machine needs --plan: only this machine can count");
 	refuse_if(request->plan && request->format >= FORMAT_CSV, "--plan prints text or JSON");
-	refuse_if(!request->command && !machine && !request->id_count && !request->plan,
+	refuse_if(!request->command && request_counts_command(request) && !request->plan,
 		  "there is nothing to count: give a command, or -p, -t, -a, -C or -G");
-	refuse_if(request->id_count && machine, "-p and -t cannot be used with -a or -G");
-	refuse_if(request->follow && machine,
-		  "whole CPUs have no descendants to leave out with --no-inherit or --no-children");
+	refuse_if(target_conflict(&request->where), target_conflict(&request->where));
 	refuse_if(request->per_cpu && request->per_thread,
 		  "--per-cpu and --per-thread cannot be used together");
 	refuse_if((request->cumulative || request->interval_count) && !request->interval_ns,
@@ -288,14 +216,14 @@ void request_parse(int argc, char **argv, struct request *request)
 		.runs = 1,
 		.separator = ",",
 	};
-	for (int option;
-	     (option = next_option(argc, argv, "+:e:M:dp:t:aC:G:iI:r:Ajx:o:h", options)) != -1;) {
+	for (int option; (option = next_option(argc, argv, "+:e:M:dI:r:Ajx:o:h" TARGET_LETTERS,
+					       options)) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			flush_or_fail(stdout, "standard output");
 			exit(0);
 		}
-		if (!take_what(request, option) && !take_where(request, option) &&
+		if (!take_what(request, option) && !target_option(&request->where, option) &&
 		    !take_when(request, option))
 			take_output(request, option);
 	}
@@ -306,10 +234,10 @@ void request_parse(int argc, char **argv, struct request *request)
 void request_clear(struct request *request)
 {
 	free(request->wishes);
-	free(request->ids);
+	free(request->where.ids);
 }
 
 bool request_counts_command(const struct request *request)
 {
-	return !request->id_count && !request->all_cpus && !request->has_cpus && !request->cgroup;
+	return target_is_command(&request->where);
 }

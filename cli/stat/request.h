@@ -3,6 +3,7 @@
 #define CLI_STAT_REQUEST_H
 
 #include "common/catalog.h"
+#include "common/target.h"
 
 #include <tally/tally.h>
 
@@ -29,12 +30,7 @@ struct request {
 	uint64_t turn_ns, turn_overflows, turn_period;
 
 	char **command; /* NULL for none */
-	pid_t *ids;
-	size_t id_count;
-	bool ids_are_threads, all_cpus, has_cpus;
-	struct tally_cpuset cpus;
-	const char *cgroup;
-	enum tally_follow follow;
+	struct target_choice where;
 
 	uint64_t interval_ns, interval_count, timeout_ns;
 	uint64_t runs; /* 0 for as many as fit before Ctrl-C */

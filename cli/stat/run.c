@@ -6,7 +6,6 @@
 
 /* Only a parent is told of a task's end, so any other target has to be looked at. */
 #define LOOK_FOR_END_NS UINT64_C(10000000)
-#define GRACE_NS UINT64_C(1000000000)
 
 struct run {
 	struct session *session;
@@ -48,21 +47,8 @@ static struct tally_meter *make_meter(const struct request *request, struct tall
 
 static void attach(const struct run *run)
 {
-	const struct request *request = run->request;
-	struct tally_target target = {.size = sizeof(target),
-				      .kind = request->cgroup ? TALLY_TARGET_CGROUP
-							      : TALLY_TARGET_CPUS,
-				      .cpus = request->has_cpus ? &request->cpus : NULL,
-				      .cgroup = request->cgroup};
 	pid_t child = run->command ? tally_command_pid(run->command) : 0;
-	target.start_at_exec = request_counts_command(request);
-	if (request->id_count || target.start_at_exec) {
-		target.kind =
-			request->ids_are_threads ? TALLY_TARGET_THREADS : TALLY_TARGET_PROCESSES;
-		target.follow = request->follow ? request->follow : TALLY_FOLLOW_ALL;
-		target.ids = request->id_count ? request->ids : &child;
-		target.id_count = request->id_count ? request->id_count : 1;
-	}
+	struct tally_target target = chosen_target(&run->request->where, &child);
 	struct tally_error *error = tally_meter_attach(run->meter, &target);
 	if (error)
 		tally_command_free(run->command);
@@ -99,28 +85,21 @@ static bool command_ended(struct run *run)
 	return run->exit;
 }
 
-/* A command gets the first Ctrl-C to itself, and may take its time over it. */
 static void wait_for_end(struct run *run)
 {
 	const struct request *request = run->request;
 	struct waiter *waiter = &run->session->waiter;
 	uint64_t timeout = request->timeout_ns ? run->start + request->timeout_ns : NEVER;
-	uint64_t first_interrupt = NEVER;
 	while (!command_ended(run) &&
-	       !(request->id_count && tally_meter_target_ended(run->meter))) {
+	       !(request->where.id_count && tally_meter_target_ended(run->meter))) {
 		uint64_t now = now_ns();
-		/* timeout(1) signals us and then our group, which is one interrupt, not two. */
-		if (waiter->interrupts && first_interrupt == NEVER)
-			first_interrupt = now;
-		if (waiter->interrupts > 1 && now - first_interrupt < GRACE_NS / 20)
-			waiter->interrupts = 1;
-		if (now >= timeout || waiter->interrupts > (run->command ? 1 : 0))
+		if (now >= timeout || waiter_interrupted(waiter, run->command))
 			return;
 		if (now >= run->next_lap && run->laps + 1 == request->interval_count)
 			return;
 		if (now >= run->next_lap)
 			report_interval(run, now);
-		uint64_t look = request->id_count ? now + LOOK_FOR_END_NS : NEVER;
+		uint64_t look = request->where.id_count ? now + LOOK_FOR_END_NS : NEVER;
 		waiter_sleep(waiter, run->command, earlier(earlier(timeout, run->next_lap), look));
 	}
 }
@@ -129,9 +108,7 @@ static void wait_for_end(struct run *run)
 static void end_command(struct run *run, struct result *result)
 {
 	pid_t pid = tally_command_pid(run->command);
-	kill(pid, SIGTERM);
-	for (uint64_t deadline = now_ns() + GRACE_NS; !command_ended(run) && now_ns() < deadline;)
-		waiter_sleep(&run->session->waiter, run->command, deadline);
+	run->exit = waiter_end(&run->session->waiter, run->command);
 	if (!run->exit)
 		result_note(result, "the command outlived the count and SIGTERM, and runs on as %d",
 			    pid);
@@ -166,7 +143,7 @@ struct result run_once(struct session *session, struct tally_events *events)
 	struct result result = take_result(&run, now_ns());
 	if (run.command && !run.exit)
 		end_command(&run, &result);
-	if (request->id_count && request->has_cpus)
+	if (request->where.id_count && request->where.has_cpus)
 		result_note(&result, "the target is counted only while it runs on the CPUs of -C");
 	tally_meter_free(run.meter);
 	tally_command_free(run.command);
