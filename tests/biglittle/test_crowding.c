@@ -1,6 +1,7 @@
 /* More events than counters on two core types, each with its own counters and its own time. */
 #include "support/crowd.h"
 #include "support/planning.h"
+#include "support/workload.h"
 
 #include <math.h>
 #include <sched.h>
@@ -15,10 +16,10 @@ TEST(twelve_events_land_near_a_known_loop)
 {
 	struct tally_reading readings[EVENTS];
 	struct tally_meter *meter = start_crowd(copies_of("instructions:u", EVENTS), NULL);
-	stay_on(0);
-	spin(FIRST_LOOP);
-	stay_on(1);
-	spin(SECOND_LOOP);
+	move_to_cpu(0);
+	run_instructions(FIRST_LOOP);
+	move_to_cpu(1);
+	run_instructions(SECOND_LOOP);
 	finish_crowd(meter, readings, EVENTS);
 	struct coverage coverage = {0};
 	for (size_t i = 0; i < EVENTS; i++) {
@@ -34,7 +35,7 @@ TEST(a_counter_held_on_the_other_core_type_is_found)
 {
 	struct tally_target everyone = {sizeof(everyone), .kind = TALLY_TARGET_CPUS};
 	struct tally_meter *holder = start_crowd("instructions:uD@1", &everyone);
-	stay_on(0);
+	move_to_cpu(0);
 	assert_string_equal(plan_text(NULL, "r8,r8,r8,r8,r8,r8"),
 			    "[r8 r8 r8 r8 r8 r8] [r8 r8 r8 r8 r8]~ [r8]~");
 	assert_int_equal(sched_getcpu(), 0);

@@ -2,6 +2,7 @@
 #include "base/time.h"
 #include "support/crowd.h"
 #include "support/planning.h"
+#include "support/workload.h"
 
 
 #include <math.h>
@@ -55,7 +56,7 @@ static void assert_near_loop(const struct tally_reading *reading)
 static void count_loop(const char *batches, struct tally_reading *readings, size_t count)
 {
 	struct tally_meter *meter = start_crowd(batches, NULL);
-	spin(LOOP);
+	run_instructions(LOOP);
 	finish_crowd(meter, readings, count);
 }
 
@@ -114,7 +115,7 @@ TEST(pinned_losers_are_not_counted)
 	size_t full = room();
 	struct tally_reading readings[MOST_EVENTS];
 	struct tally_meter *meter = start_crowd(copies_of(EVENT "D", full + 2), NULL);
-	spin(LOOP / 100);
+	run_instructions(LOOP / 100);
 	finish_crowd(meter, readings, full + 2);
 	for (size_t i = 0; i < full + 2; i++)
 		assert_int_equal(readings[i].status, i < full ? TALLY_EXACT : TALLY_NOT_COUNTED);
@@ -132,7 +133,7 @@ static struct tally_metric_result difference(size_t crowd, uint64_t instructions
 	assert_ok(tally_meter_new(events, NULL, &meter));
 	assert_ok(tally_meter_attach(meter, NULL));
 	assert_ok(tally_meter_start(meter));
-	spin(instructions);
+	run_instructions(instructions);
 	finish_crowd(meter, readings, tally_events_count(events));
 	struct tally_metric_result result = tally_metrics_evaluate(metrics, 0, readings, 0);
 	tally_metrics_free(metrics);
@@ -163,7 +164,7 @@ TEST(a_region_shorter_than_a_turn_leaves_groups_not_counted)
 
 static void step(bool busy)
 {
-if (busy) spin(200000); else usleep(500);
+if (busy) run_instructions(200000); else usleep(500);
 }
 
 /*
@@ -176,7 +177,7 @@ static void measure(struct rhythm rhythm)
 struct tally_cpuset cpus = {0};
 struct tally_target cpu = {sizeof(cpu), .kind = TALLY_TARGET_CPUS, .cpus = &cpus};
 tally_cpuset_add(&cpus, sched_getcpu());
-stay_on(tally_cpuset_next(&cpus, -1));
+move_to_cpu(tally_cpuset_next(&cpus, -1));
 	struct coverage coverage = {0};
 	for (uint64_t run = 0, seed = 1; run < 8; run++) {
 		struct tally_reading readings[MOST_EVENTS];

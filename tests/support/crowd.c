@@ -4,7 +4,6 @@
 #include "support/planning.h"
 
 #include <math.h>
-#include <sched.h>
 #include <tally/sets.h>
 
 struct tally_meter *start_crowd(const char *batches, const struct tally_target *target)
@@ -40,23 +39,6 @@ void finish_crowd(struct tally_meter *meter, struct tally_reading *readings, siz
 const char *copies_of(const char *spec, size_t count)
 {
 	return count > 1 ? text_of("%s,%s", spec, copies_of(spec, count - 1)) : spec;
-}
-
-void stay_on(int cpu)
-{
-	struct tally_cpuset cpus = {0};
-	tally_cpuset_add(&cpus, cpu);
-	assert_int_equal(sched_setaffinity(0, sizeof(cpus.bits), (cpu_set_t *)cpus.bits), 0);
-}
-
-void spin(uint64_t instructions)
-{
-	uint64_t rounds = instructions / 2;
-#ifdef __x86_64__
-	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
-#else
-	__asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(rounds) : : "cc");
-#endif
 }
 
 void play_rhythm(struct rhythm rhythm, clockid_t clock, uint64_t ns, uint64_t *seed,

@@ -18,12 +18,6 @@ void finish_crowd(struct tally_meter *meter, struct tally_reading *readings, siz
 /* A list with one spec so many times. */
 const char *copies_of(const char *spec, size_t count);
 
-/* Confines this thread to a CPU. */
-void stay_on(int cpu);
-
-/* Retires an even number of instructions, and a few more. */
-void spin(uint64_t instructions);
-
 /* When a program is busy: for `busy_ns` in every `period_ns`, or as often but at random. */
 struct rhythm {
 	const char *name;

@@ -187,10 +187,11 @@ static struct tally_error *no_room(const struct tl_sketch *sketch)
 static struct tally_error *report(struct tl_planner *planner, const struct tl_sketch *sketch)
 {
 	const struct tl_bank *bank = sketch->host->bank;
-if (!bank) return NULL;
-if (sketch->multiplexed && planner->no_multiplexing) return no_room(sketch);
-if (bank->guessed &&
-	    (sketch->multiplexed || tl_bin_fit(&sketch->bin, NULL) != TL_FITS))
+	if (!bank)
+		return NULL;
+	if (sketch->multiplexed && planner->no_multiplexing)
+		return no_room(sketch);
+	if (bank->guessed && (sketch->multiplexed || tl_bin_fit(&sketch->bin, NULL) != TL_FITS))
 		TL_TRY(note_guess(planner->plan, bank));
 	if (!sketch->shut_out)
 		return NULL;
