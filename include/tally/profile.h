@@ -6,6 +6,8 @@
 #define TALLY_PROFILE_H
 
 #include <tally/log.h>
+#include <tally/stacks.h>
+#include <tally/summary.h>
 #include <tally/tally.h>
 
 #endif

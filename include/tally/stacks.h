@@ -1,0 +1,203 @@
+/*
+ * A profile: interned stacks with weights, which every report and export reads.
+ *
+ *	tally_profile_new(NULL, &profile);
+ *	tally_log_open(path, &(struct tally_log_options){ .size = ..., .ordered = true }, &log);
+ *	tally_profile_read(profile, log, SIZE_MAX);
+ *	tally_profile_end_log(profile);
+ *	tally_log_free(log);
+ *	tally_profile_table(profile, NULL, &table);
+ *
+ * A weight names a stack, a stack its caller and a place, and a place its module and, when asked,
+ * its functions. All are numbered from 0, and keep their numbers. Texts last as long as the
+ * profile; other results until records are added, unless it says otherwise.
+ */
+#ifndef TALLY_STACKS_H
+#define TALLY_STACKS_H
+
+#include <tally/log.h>
+#include <tally/symbols.h>
+
+TALLY_BEGIN
+
+#define TALLY_PROFILE_NONE UINT32_MAX
+
+struct tally_profile;
+
+struct tally_profile_options {
+	size_t size;
+	const struct tally_symbol_options *symbols;
+	bool flat;    /* keeps only where each sample was, and unwinds nothing */
+	bool per_cpu; /* keeps the weights of CPUs apart */
+	/* Keeps weights apart in at most this many slots of time, which widen as needed. */
+	uint32_t time_slots;
+	/* Keeps only the samples in this time since their log's first. An end of 0 is none. */
+	uint64_t from_ns, until_ns;
+};
+
+TALLY_API struct tally_error *tally_profile_new(const struct tally_profile_options *options,
+						struct tally_profile **profile);
+TALLY_API void tally_profile_free(struct tally_profile *profile);
+
+/* Adding. Records must come in the order of their times, and logs one after another. */
+
+/* Adds at most `most` records, and fewer if the log ends or needs more bytes. */
+TALLY_API struct tally_error *tally_profile_read(struct tally_profile *profile,
+						 struct tally_log *log, size_t most);
+/* Adds a record of the log. With a NULL log, it is one that this machine has just made. */
+TALLY_API struct tally_error *tally_profile_add(struct tally_profile *profile,
+						const struct tally_log *log,
+						const struct tally_log_record *record);
+/* Declares the next event of the records that come with no log. */
+TALLY_API struct tally_error *tally_profile_add_event(struct tally_profile *profile,
+						      const struct tally_log_event *event);
+/*
+ * Takes the log's notes and totals. Call it before the log is freed and before the next one, whose
+ * events join those of the same name.
+ */
+TALLY_API struct tally_error *tally_profile_end_log(struct tally_profile *profile);
+/* Forgets all weights and stacks, for a live view. Threads, places and functions stay. */
+TALLY_API void tally_profile_clear(struct tally_profile *profile);
+
+/* Choosing. Weights, tables, trees and the events' `selected` hold only what the filter passes. */
+
+/* Each list is NULL for all, or has alternatives between commas. */
+struct tally_profile_filter {
+	size_t size;
+	const char *pids, *tids;
+	const char *cpus;    /* such as "0-3,8"; needs per_cpu */
+	const char *threads; /* names. In all names, * stands for any text. */
+	const char *events;
+	const char *modules;   /* names or paths, of where the sample was */
+	const char *functions; /* anywhere in the stack */
+	const char *without;   /* functions that must be nowhere in the stack */
+	bool inlined;          /* inlined functions count for those two */
+};
+
+/* Replaces the filter; NULL passes all. The texts are copied. */
+TALLY_API struct tally_error *tally_profile_select(struct tally_profile *profile,
+						   const struct tally_profile_filter *filter);
+
+/* Looking. A getter gives NULL past the last index. */
+
+/* Samples are never scaled. An event that was only read with another's samples has just a period.
+ */
+struct tally_profile_amount {
+	uint64_t samples;
+	uint64_t period; /* the events that they stand for; shares are of this */
+};
+
+struct tally_profile_weight {
+	uint32_t stack, event, thread;
+	uint32_t core_type; /* for tally_profile_core_type() */
+	int32_t cpu;        /* -1 if unknown, and without per_cpu */
+	uint32_t slot;      /* starts slot * slot_ns after the first sample of its log */
+	struct tally_profile_amount amount;
+};
+
+/* No two have the same keys. They last until records are added or the filter changes. */
+TALLY_API struct tally_error *tally_profile_weights(struct tally_profile *profile,
+						    const struct tally_profile_weight **weights,
+						    size_t *count);
+
+struct tally_profile_info {
+	uint64_t samples;     /* of measured events in the chosen time, whatever the filter */
+	uint64_t lost;        /* records */
+	uint64_t throttles;   /* times that the kernel paused an event */
+	uint64_t cut;         /* samples whose stack ends before its root */
+	bool complete;        /* every log has ended, and is whole */
+	bool has_callers;     /* some stack has more than one place */
+	uint64_t duration_ns; /* from the first sample to the last, in the longest log */
+	uint64_t slot_ns;     /* 0 without time_slots */
+	uint32_t slot_count;
+	const char *host, *arch, *command; /* of the first log; NULL if unknown */
+	size_t log_count, event_count, thread_count, module_count, place_count, stack_count;
+	size_t function_count; /* so far: it grows as places are named */
+};
+
+struct tally_profile_event {
+	const char *name;
+	bool nanoseconds; /* its periods are time */
+	struct tally_profile_amount all;
+	struct tally_profile_amount selected; /* as of the last weights, table or tree */
+};
+
+/* An exec starts a new one. */
+struct tally_profile_thread {
+	const char *name; /* its latest; "[unknown]" if it has none */
+	int32_t pid, tid;
+	uint32_t log;
+};
+
+struct tally_profile_module {
+	const char *name, *path;            /* "[unknown]" for addresses in no mapping */
+	struct tally_log_build_id build_id; /* as recorded */
+	bool kernel;
+};
+
+/* A caller's place is the byte before the return address, and so lies within the call. */
+struct tally_profile_place {
+	uint32_t module;
+	uint64_t offset; /* in the module's file; the address itself where there is no file */
+};
+
+/* The outermost place of a stack that was cut is a made-up one, in the function "[cut]". */
+struct tally_profile_stack {
+	uint32_t caller; /* a stack with a lower number, or TALLY_PROFILE_NONE */
+	uint32_t place;  /* the innermost */
+};
+
+/* Each module has one function "[unknown]" for all its code without a symbol. */
+struct tally_profile_function {
+	const char *name;
+	const char *symbol; /* as the linker has it; NULL if unknown or inlined */
+	uint32_t module;
+	uint64_t start, end; /* the linker's addresses; 0 without a symbol */
+	bool inlined;
+};
+
+struct tally_profile_frame {
+	uint32_t function;
+	uint32_t line;    /* 0 if unknown */
+	const char *file; /* NULL if unknown; equal texts are the same pointer */
+};
+
+TALLY_API const struct tally_profile_info *tally_profile_info(const struct tally_profile *profile);
+TALLY_API const struct tally_profile_event *tally_profile_event(const struct tally_profile *profile,
+								size_t index);
+TALLY_API const struct tally_profile_thread *
+tally_profile_thread(const struct tally_profile *profile, size_t index);
+/* The PMU's name where a log has events of several core types, and otherwise "all". */
+TALLY_API const char *tally_profile_core_type(const struct tally_profile *profile, size_t index);
+TALLY_API const struct tally_profile_module *
+tally_profile_module(const struct tally_profile *profile, size_t index);
+TALLY_API const struct tally_profile_place *tally_profile_place(const struct tally_profile *profile,
+								size_t index);
+TALLY_API const struct tally_profile_stack *tally_profile_stack(const struct tally_profile *profile,
+								size_t index);
+/* It lasts until another place is named. */
+TALLY_API const struct tally_profile_function *
+tally_profile_function(const struct tally_profile *profile, size_t index);
+
+/* Names a place from the symbol tables alone. */
+TALLY_API struct tally_error *tally_profile_function_at(struct tally_profile *profile,
+							uint32_t place, uint32_t *function);
+/*
+ * Names a place from the debug data too: at least one frame, innermost first. The last has the
+ * function of tally_profile_function_at(), and the others were inlined. The first has the place's
+ * own line, and each later one the line of its call. They last as long as the profile.
+ */
+TALLY_API struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint32_t place,
+						      const struct tally_profile_frame **frames,
+						      size_t *count);
+
+/*
+ * What is lost, throttled, cut, unresolved, multiplexed or incomplete, with the remedy. Ask after
+ * the names, since it tells of those that were missing. They last until the next call of this.
+ */
+TALLY_API struct tally_error *tally_profile_notes(struct tally_profile *profile,
+						  const char *const **notes, size_t *count);
+
+TALLY_END
+
+#endif

@@ -1,0 +1,64 @@
+/* Tables and call trees of what a profile's filter passes. Each is a snapshot. */
+#ifndef TALLY_SUMMARY_H
+#define TALLY_SUMMARY_H
+
+#include <tally/stacks.h>
+
+TALLY_BEGIN
+
+/* What a row stands for, and so what its id is. */
+enum tally_profile_key {
+	TALLY_BY_FUNCTION,
+	TALLY_BY_MODULE,
+	TALLY_BY_LINE,  /* of a function; the id is the function's */
+	TALLY_BY_PLACE, /* one instruction */
+	TALLY_BY_THREAD,
+	TALLY_BY_PROCESS, /* the id is that of one of its threads: the main one, if it has samples
+			   */
+	TALLY_BY_CPU,     /* the id is the CPU, or TALLY_PROFILE_NONE */
+	TALLY_BY_CORE_TYPE,
+};
+
+struct tally_profile_query {
+	size_t size;
+	enum tally_profile_key by; /* a tree is by function, module or line */
+	bool inlined;              /* inlined functions get rows, and their own samples */
+	bool self_only;            /* names no caller, so that a table's totals equal its selves */
+	bool by_total;             /* orders a table by total, and not by self */
+	bool callers; /* a tree's roots are where the samples were, and children are callers */
+	/* A tree's roots are these functions, named as in a filter, and other stacks are left out.
+	 */
+	const char *roots;
+};
+
+struct tally_profile_row {
+	uint32_t id;
+	uint32_t line;      /* by line; 0 if unknown */
+	const char *file;   /* by line; NULL if unknown */
+	const char *name;   /* of the function, module, thread, CPU or core type */
+	const char *module; /* its name, for a function, line or place; otherwise NULL */
+	bool inlined;
+	uint32_t depth, parent; /* in a tree. A root has 0 and TALLY_PROFILE_NONE. */
+	/* One for each event. In a table, a stack that has the row several times counts once. */
+	const struct tally_profile_amount *self, *total;
+};
+
+/* Its texts are the profile's. */
+struct tally_profile_table {
+	const struct tally_profile_row *rows;
+	size_t row_count, event_count;
+};
+
+/* Rows fall by their period in the first event that has any, then in the later ones. */
+TALLY_API struct tally_error *tally_profile_table(struct tally_profile *profile,
+						  const struct tally_profile_query *query,
+						  struct tally_profile_table **table);
+/* Each row is followed by its children, by falling total, and theirs. */
+TALLY_API struct tally_error *tally_profile_tree(struct tally_profile *profile,
+						 const struct tally_profile_query *query,
+						 struct tally_profile_table **tree);
+TALLY_API void tally_profile_table_free(struct tally_profile_table *table);
+
+TALLY_END
+
+#endif
