@@ -8,7 +8,8 @@
 #define COLUMNS "rlrLlrLrrl"
 
 enum {
-	ROWS_PER_HEADER = 40
+	ROWS_PER_HEADER = 40,
+	MAX_OPERAND_ROWS = 24
 };
 
 /* Commas in every locale, like the rest of the output. */
@@ -280,12 +281,26 @@ static void print_exit(FILE *out, const struct tally_exit *exit)
 		fprintf(out, "%s\n", style(out, STYLE_PLAIN));
 }
 
-/* A stream of intervals says once that an event is unsupported. */
+/* Operands are shown while they are few, and each of them once. */
+static bool is_worth_a_row(const struct report *report, const struct place *place, size_t index)
+{
+	const struct selection *selection = report->selection;
+	if (report->results && place->readings[index].status == TALLY_UNSUPPORTED)
+		return false;
+	if (index < selection->first_operand)
+		return true;
+	if (selection->count - selection->first_operand > MAX_OPERAND_ROWS)
+		return false;
+	for (size_t i = selection->first_operand; i < index; i++)
+		if (strcmp(event_at(report, i)->spec, event_at(report, index)->spec) == 0)
+			return false;
+	return true;
+}
+
 static void add_rows(struct report *report, const struct result *result, const struct place *place)
 {
 	for (size_t i = 0; i < result->event_count; i++)
-		if (has_row(result, place, i) &&
-		    !(report->results && place->readings[i].status == TALLY_UNSUPPORTED))
+		if (has_row(result, place, i) && is_worth_a_row(report, place, i))
 			add_count(report, result, place, i);
 }
 
@@ -306,7 +321,8 @@ void report_text(struct report *report, const struct result *result)
 	bool metrics = has_own_metrics(report->selection->metrics);
 	if (report->results && (rows > 1 || metrics))
 		fputc('\n', out);
-	if (report->results % (ROWS_PER_HEADER / rows + 1) == 0)
+	if (is_worth_a_row(report, &result->total, 0) &&
+	    report->results % (ROWS_PER_HEADER / rows + 1) == 0)
 		add_header(report, result);
 	for (size_t i = 0; i <= result->place_count; i++) {
 		const struct place *place =

@@ -53,6 +53,7 @@ struct selection selection_make(const struct request *request, struct tally_cata
 	add_wishes(&selection, request, false);
 	if (request->detailed)
 		add_defaults(&selection, detailed_events);
+	selection.first_operand = selection.count;
 	add_wishes(&selection, request, true);
 	check(tally_metrics_add_implied(selection.metrics));
 	return selection;

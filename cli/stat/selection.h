@@ -8,7 +8,8 @@ struct selection {
 	struct tally_events *events;
 	struct tally_metrics *metrics;
 	size_t count;
-	unsigned *flags; /* the tally_event_flag bits that each event was added with */
+	size_t first_operand; /* metrics added the events from here on */
+	unsigned *flags;      /* the tally_event_flag bits that each event was added with */
 };
 
 /* Exits on a mistake. */

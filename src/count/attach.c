@@ -179,8 +179,7 @@ static struct tally_error *open_once(struct tally_meter *meter, const struct pla
 {
 	TL_TRY(open_sites(meter, places));
 	TL_TRY(tl_departures_watch(meter));
-	tl_names_watch(meter);
-	tl_escapes_watch(meter);
+	tl_sideband_watch(meter);
 	return count_newcomers(meter, races, newcomers);
 }
 
@@ -265,7 +264,7 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 	meter->splitting = meter->options.by_thread && tl_target_inherits(target) && !multiplexed &&
 			   !meter->turns.rotating;
 	/* The monitor comes first, so that it inherits no counter if this thread is the target. */
-	if (ticks || meter->turns.rotating || meter->options.by_thread || tl_escapes_matter(target))
+	if (ticks || meter->turns.rotating || tl_sideband_matters(meter))
 		TL_TRY(tl_monitor_create(meter, ticks));
 	TL_TRY(open_until_settled(meter));
 	return tl_explain_attach(meter);

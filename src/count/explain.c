@@ -151,6 +151,8 @@ struct tally_error *tl_explain_slot(struct tally_meter *meter, const struct tl_s
 				    size_t event, const struct tally_reading *reading)
 {
 	const struct tally_group *group = &slot->group->public;
+	if (group->shut_out && !reading->running_ns)
+		return NULL; /* the plan has said why */
 	if (slot->evicted || (group->pinned && !slot->rotated)) {
 		if (!first_time(meter, event, SAID_EVICTED))
 			return NULL;

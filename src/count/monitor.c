@@ -13,13 +13,16 @@ enum {
 	LONGEST_TICK_MS = 250
 };
 
+/* One slow read, as when the target's CPU was held up, must not space out the next ones. */
 static struct tally_error *tick(struct tally_meter *meter)
 {
+	struct tl_monitor *monitor = &meter->monitor;
 	uint64_t before = tl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	TL_TRY(tl_collect(meter));
 	uint64_t pause = (tl_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * TICK_PER_COST;
-	meter->monitor.next_tick =
-		tl_now() + TL_MIN(TL_MAX(pause, SHORTEST_TICK_MS * TL_MS), LONGEST_TICK_MS * TL_MS);
+	pause = TL_MIN(TL_MIN(pause, monitor->pause + monitor->pause / 8), LONGEST_TICK_MS * TL_MS);
+	monitor->pause = TL_MAX(pause, SHORTEST_TICK_MS * TL_MS);
+	monitor->next_tick = tl_now() + monitor->pause;
 	return NULL;
 }
 

@@ -21,7 +21,7 @@ struct tl_monitor {
 	pthread_mutex_t lock; /* guards the whole meter */
 	sem_t started;
 	int wakeup;
-	uint64_t next_tick;
+	uint64_t next_tick, pause;
 	struct tally_error *error; /* for the next read to return */
 };
 

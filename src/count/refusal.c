@@ -168,6 +168,12 @@ static struct tally_error *diagnose(struct tally_machine *machine, const struct 
 				    int errnum)
 {
 	const char *spec = attempt->spec;
+	if (errnum == ENOENT && attempt->flags & PERF_FLAG_PID_CGROUP &&
+	    attempt->attr.type == PERF_TYPE_SOFTWARE)
+		return tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET,
+					    "the cgroup is gone, or has no perf_event controller"),
+				   "some kernels start it only along with another: write +pids to "
+				   "the top cgroup.subtree_control");
 	switch (errnum) {
 	case ENOSYS:
 	case EPERM:

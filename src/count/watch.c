@@ -19,8 +19,6 @@ bool tl_watches_have_room(size_t descriptors)
 
 int tl_watches_open(struct tl_watches *watches, struct perf_event_attr attr, pid_t tid, int cpu)
 {
-	attr.watermark = 1;
-	attr.wakeup_watermark = 1;
 	int fd = tl_perf_open(&attr, tid, cpu, -1, 0);
 	if (fd < 0)
 		return fd;
@@ -61,7 +59,7 @@ void tl_watches_close(struct tl_watches *watches, bool is_parent)
 
 static void drain(struct tally_meter *meter, struct tl_watch *watch)
 {
-	if (!watch->ring.page || !watch->ring.pages)
+	if (!watch->ring.page)
 		return;
 	if (watch->slot && tl_ring_room(&watch->ring) < TL_MAX_WORDS * sizeof(uint64_t))
 		meter->watches.overflowed = true;
@@ -85,10 +83,7 @@ void tl_watches_answer(struct tally_meter *meter)
 		watches->polls[i].revents = 0;
 		if (happened)
 			drain(meter, watch);
-		if (!(happened & ~POLLIN))
-			continue;
-		watches->polls[i].fd = -1;
-		if (watch->on_hangup)
-			watch->on_hangup(meter, watch);
+		if (happened & ~POLLIN)
+			watches->polls[i].fd = -1;
 	}
 }

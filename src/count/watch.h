@@ -24,11 +24,23 @@ struct tl_record {
 
 struct tl_watch {
 	struct tl_ring ring;
-	void (*on_record)(struct tally_meter *, const struct tl_watch *, const struct tl_record *);
-	void (*on_hangup)(struct tally_meter *, const struct tl_watch *);
-	pid_t tid;
+	void (*on_record)(struct tally_meter *, struct tl_watch *, const struct tl_record *);
+
+	/* Of a counter. */
 	struct tl_slot *slot;
 	size_t position;
+	bool is_first; /* of its thread's counters */
+
+	/* Of a CPU: the latest exec there that has not mapped its program yet. */
+	struct tl_task executing;
+	uint64_t exec_time;
+};
+
+/* From `time` on, a thread has `name`, or else the name that `parent` had then. */
+struct tl_naming {
+	pid_t tid, parent;
+	uint64_t time;
+	char name[TL_NAME_SIZE];
 };
 
 struct tl_watches {
@@ -39,6 +51,7 @@ struct tl_watches {
 	int *fds;
 	size_t fd_count;
 	bool overflowed;
+	size_t births, departures;
 
 	struct tl_naming *namings;
 	size_t naming_count, sorted_namings;
@@ -63,15 +76,18 @@ void tl_watches_answer(struct tally_meter *meter);
 /* departures.c: the counts of followed threads, which each reports when it ends. */
 bool tl_departures_affordable(const struct tally_meter *meter);
 struct tally_error *tl_departures_watch(struct tally_meter *meter);
+struct tally_error *tl_departures_report(struct tally_meter *meter);
 struct tally_error *tl_departures_give_up(struct tally_meter *meter, const char *why);
 
-/* names.c: the names of threads, those that have ended included. */
-void tl_names_watch(struct tally_meter *meter);
-void tl_names_find(struct tally_meter *meter, pid_t tid, char name[TL_NAME_SIZE]);
-
-/* escapes.c: tasks whose counters the kernel takes away, because they gain privileges. */
-bool tl_escapes_matter(const struct tl_target *target);
-void tl_escapes_watch(struct tally_meter *meter);
+/* sideband.c: the forks, execs and exits of the target's tasks. */
+bool tl_sideband_matters(const struct tally_meter *meter);
+bool tl_sideband_affordable(const struct tally_meter *meter);
+void tl_sideband_watch(struct tally_meter *meter);
+/* Tells of tasks whose counters the kernel took away, because they gained privileges. */
 struct tally_error *tl_escapes_report(struct tally_meter *meter);
+
+/* names.c: the names of threads, those that have ended included. */
+void tl_names_add(struct tally_meter *meter, struct tl_naming naming);
+void tl_names_find(struct tally_meter *meter, pid_t tid, char name[TL_NAME_SIZE]);
 
 #endif

@@ -70,7 +70,8 @@ TEST(old_and_new_threads_are_each_counted_once)
 			finish(&workers[i]);
 		uint64_t pages = by_thread ? 21000 : 6000;
 		assert_in_range(exact_count(meter, 1), pages, pages + 3 * (uint64_t)FEW_FAULTS);
-		for (size_t i = 0; by_thread && i < 6; i++) {
+		size_t shown = strstr(notes_of(meter), "descend from") ? 4 : 6;
+		for (size_t i = 0; by_thread && i < shown; i++) {
 			const struct tally_part *part =
 				part_of(meter, TALLY_BY_THREAD, workers[i].tid, 1);
 			assert_non_null(part);

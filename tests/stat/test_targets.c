@@ -79,6 +79,8 @@ TEST(each_thread_gets_a_row)
 {
 	json_t *result = stat_json("--per-thread -e faults work thread name=first+pages=10000 "
 				   "child name=second+pages=20000");
+	if (strstr(notes_in(result), "not even then"))
+		SKIP_BECAUSE("this kernel does not report the counts of threads that end");
 	uint64_t sum = 0, named = 0;
 	for (size_t i = 0; i < json_array_size(json_at(result, "per_thread")); i++) {
 		json_t *thread = json_at(result, text_of("per_thread.%zu", i));
@@ -166,7 +168,7 @@ TEST(a_set_user_id_program_is_reported_missing)
 	if (statvfs(scratch_folder(), &scratch) < 0 || scratch.f_flag & ST_NOSUID)
 		SKIP_BECAUSE("the scratch folder is mounted nosuid");
 	const char *make = "cp /bin/sleep .; chown 65534 sleep; chmod u+s sleep";
-	const char *const commands[] = {"./sleep 0.3", "sh -c './sleep 0.3; /bin/sleep 0; :'"};
+	const char *const commands[] = {"./sleep 0", "sh -c './sleep 0; /bin/sleep 0; :'"};
 	for (size_t i = 0; i < 2; i++) {
 		json_t *result = document_of(
 			shell("%s; tally stat --json -e faults %s", make, commands[i]), 0);
