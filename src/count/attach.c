@@ -27,6 +27,8 @@ static void close_sites_from(struct tally_meter *meter, size_t first)
 
 static void close_all(struct tally_meter *meter)
 {
+	if (meter->hooks)
+		meter->hooks->closing(meter->hooks);
 	tl_watches_close(&meter->watches, meter->unforked->is_parent);
 	close_sites_from(meter, 0);
 	free(TL_TAKE(meter->sites));
@@ -104,7 +106,7 @@ static bool some_group_is_torn(const struct tally_meter *meter)
 	for (size_t i = 0; i < meter->site_count; i++)
 		for (size_t slot = 0; slot < meter->sites[i].slot_count; slot++) {
 			const struct tl_open_group *open = meter->sites[i].slots[slot].open;
-			uint64_t words[TL_MAX_WORDS];
+			uint64_t words[TL_MAX_WIDE_WORDS];
 			if (open->size > 1 &&
 			    tl_perf_read(open->counters[0].fd, words, sizeof(words)) == -ECHILD)
 				return true;
@@ -142,7 +144,8 @@ static struct tally_error *count_newcomers(struct tally_meter *meter, int races,
 static struct tally_error *too_few_descriptors(const struct tally_meter *meter,
 					       const struct places *places)
 {
-	size_t each = 0, cpus = tl_cpuset_count(&places->cpus);
+	size_t cpus = tl_cpuset_count(&places->cpus);
+	size_t each = meter->hooks ? 2 + cpus : 0; /* a sampler's rings and trackers */
 	for (size_t i = 0; i < meter->plan->group_count; i++) {
 		const struct tl_group *group = &meter->plan->groups[i];
 		size_t clock = tl_group_is_software(group) ? 0 : 2;
@@ -179,6 +182,8 @@ static struct tally_error *open_once(struct tally_meter *meter, const struct pla
 {
 	TL_TRY(open_sites(meter, places));
 	TL_TRY(tl_departures_watch(meter));
+	if (meter->hooks)
+		TL_TRY(meter->hooks->opened(meter->hooks));
 	tl_sideband_watch(meter);
 	return count_newcomers(meter, races, newcomers);
 }

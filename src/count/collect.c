@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 
 /* A child that is half-way through its fork or exit makes its parent's group unreadable. */
 enum {
@@ -13,18 +14,46 @@ enum {
 	MAX_RETRIES = 2000
 };
 
-ssize_t tl_read_group(int leader, size_t group_size, uint64_t *words)
+static ssize_t read_patiently(int leader, uint64_t *words, size_t room)
 {
-	ssize_t size = tl_perf_read(leader, words, tl_read_size(group_size));
+	ssize_t size = tl_perf_read(leader, words, room);
 	for (int retries = 0; size == -ECHILD && retries < MAX_RETRIES; retries++) {
 		if (retries >= QUICK_RETRIES) {
 			int errnum = errno;
 			poll(NULL, 0, 1);
 			errno = errnum;
 		}
-		size = tl_perf_read(leader, words, tl_read_size(group_size));
+		size = tl_perf_read(leader, words, room);
 	}
 	return size;
+}
+
+ssize_t tl_read_group(int leader, size_t group_size, uint64_t *words)
+{
+	return read_patiently(leader, words, tl_read_size(group_size));
+}
+
+ssize_t tl_read_counter(const struct tl_open_group *open, size_t position, uint64_t *words,
+			uint64_t *lost)
+{
+	const struct tl_open_counter *counter = &open->counters[position];
+	uint64_t wide[TL_MAX_WIDE_WORDS];
+	ssize_t size = read_patiently(counter->fd, wide, sizeof(wide));
+	if (size <= 0)
+		return size;
+	bool has_lost = counter->read_format & PERF_FORMAT_LOST;
+	size_t each = tl_words_each(counter->read_format);
+	size_t count = counter->read_format & PERF_FORMAT_GROUP ? wide[TL_WORD_SIZE] : 0;
+	memcpy(words, wide, TL_WORD_COUNTS * sizeof(*words));
+	if (lost && !count)
+		lost[0] = has_lost ? wide[TL_WORD_RUNNING + each - 1] : 0;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t *own = &wide[TL_WORD_COUNTS + i * each];
+		words[TL_WORD_COUNTS + i] = own[0];
+		if (lost)
+			lost[i] = has_lost ? own[each - 1] : 0;
+	}
+	return (ssize_t)((TL_WORD_COUNTS + count) * sizeof(*words));
 }
 
 static uint64_t excess(uint64_t a, uint64_t b)
@@ -48,11 +77,13 @@ static struct tally_error *read_clock(struct tl_site *site, struct tl_clock *clo
 static struct tally_error *read_members(const struct tl_open_group *open, uint64_t *words)
 {
 	for (size_t i = 1; i < open->size; i++) {
-		uint64_t member[TL_WORD_COUNTS];
-		ssize_t size = tl_perf_read(open->counters[i].fd, member, sizeof(member));
+		uint64_t member[TL_MAX_WORDS];
+		size_t word =
+			open->counters[i].read_format & PERF_FORMAT_GROUP ? TL_WORD_COUNTS : 0;
+		ssize_t size = tl_read_counter(open, i, member, NULL);
 		if (size < 0)
 			return tl_system_error((int)-size, "cannot read a counter");
-		words[TL_WORD_COUNTS + i] = size ? member[0] : open->counters[i].count;
+		words[TL_WORD_COUNTS + i] = size ? member[word] : open->counters[i].count;
 	}
 	return NULL;
 }
@@ -62,7 +93,7 @@ static struct tally_error *read_slot(struct tl_slot *slot, uint64_t *counts, uin
 {
 	struct tl_open_group *open = slot->open;
 	uint64_t words[TL_MAX_WORDS];
-	ssize_t size = tl_read_group(open->counters[0].fd, open->size, words);
+	ssize_t size = tl_read_counter(open, 0, words, NULL);
 	if (size < 0)
 		return tl_system_error((int)-size, "cannot read '%s'",
 				       slot->group->counters->event->public.spec);

@@ -38,7 +38,7 @@ static struct tally_error *explain_modes(struct tally_meter *meter, size_t index
 	if (is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
 	    is_software(event, PERF_COUNT_SW_CPU_CLOCK)) {
 		state->modes = TALLY_MODE_ALL;
-		if (!event->public.modes || event->public.modes == TALLY_MODE_ALL)
+		if (!event->public.modes || event->public.modes == TALLY_MODE_ALL || meter->hooks)
 			return NULL;
 		return tl_notes_add(&meter->notes,
 				    "'%s' is all of the time: the kernel's clocks ignore modes",
@@ -65,7 +65,7 @@ static struct tally_error *explain_event(struct tally_meter *meter, size_t index
 	if (meter->states[index].unsupported ||
 	    tl_turns_is_deleted(&meter->turns, event->public.set))
 		return NULL;
-	if (event->public.precise)
+	if (event->public.precise && !meter->hooks)
 		TL_TRY(tl_notes_add(&meter->notes, "precise levels concern samples, and change "
 						   "nothing in a count"));
 	return explain_modes(meter, index);
@@ -122,7 +122,7 @@ struct tally_error *tl_explain_attach(struct tally_meter *meter)
 	return explain_children(meter);
 }
 
-static uint64_t rotation_ns(const struct tally_meter *meter, const struct tl_slot *slot)
+uint64_t tl_rotation_ns(const struct tally_meter *meter, const struct tl_slot *slot)
 {
 	if (slot->rotated)
 		return tl_turns_mean_ns(&meter->turns);
@@ -161,10 +161,11 @@ struct tally_error *tl_explain_slot(struct tally_meter *meter, const struct tl_s
 				    tally_events_get(meter->events, event)->spec);
 	}
 	if (!group->multiplexed && !slot->rotated)
-		return first_time(meter, event, SAID_HELD) ? explain_held(meter, slot, reading)
-							   : NULL;
+		return !slot->steered && first_time(meter, event, SAID_HELD)
+			       ? explain_held(meter, slot, reading)
+			       : NULL;
 	if (!meter->rotation_ns)
-		meter->rotation_ns = rotation_ns(meter, slot);
+		meter->rotation_ns = tl_rotation_ns(meter, slot);
 	uint64_t *longest = &meter->states[event].longest_ns;
 	*longest = reading->enabled_ns > *longest ? reading->enabled_ns : *longest;
 	return NULL;

@@ -6,6 +6,7 @@
 #ifndef TL_COUNT_METER_H
 #define TL_COUNT_METER_H
 
+#include "count/hooks.h"
 #include "count/monitor.h"
 #include "count/parts.h"
 #include "count/plan.h"
@@ -15,6 +16,11 @@
 #include "count/watch.h"
 
 #include <tally/reader.h>
+
+/* A count is scaled by this much at most. */
+enum {
+	TL_MAX_SCALE = 10
+};
 
 /* Reasons that a count lacks work which cannot be estimated. */
 enum tl_gap {
@@ -47,6 +53,7 @@ struct tl_unforked {
 struct tally_meter {
 	struct tally_events *events;
 	struct tally_meter_options options;
+	struct tl_hooks *hooks; /* a sampler's, or NULL */
 	struct tl_unforked *unforked;
 	struct tl_event_state *states;
 	size_t state_count;
@@ -116,6 +123,9 @@ double tl_trap_cost(const struct tally_meter *meter);
  */
 double tl_trap_bias(const struct tally_meter *meter, const struct tl_site *site,
 		    const struct tl_slot *slot, double *share);
+
+/* How long a group that takes turns stays on hardware. */
+uint64_t tl_rotation_ns(const struct tally_meter *meter, const struct tl_slot *slot);
 
 /* reader.c */
 void tl_reader_close(struct tally_meter *meter);

@@ -257,6 +257,9 @@ struct tally_error *tally_meter_reader(struct tally_meter *meter,
 	TL_TRY(tl_meter_check(meter));
 	if (!meter->attached)
 		return tl_error(TALLY_ERROR_INVALID, "the meter is not attached");
+	if (meter->hooks)
+		return tl_with_fix(tl_error(TALLY_ERROR_INVALID, "a sampler's meter has no reader"),
+				   "use tally_meter_read()");
 	if (meter->turns.rotating)
 		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
 					    "sets that take turns cannot be read without a lock"),

@@ -20,7 +20,7 @@ int tl_paranoid_level(const struct tally_machine *machine)
 	return (int)level;
 }
 
-static bool opens_alone(const struct tl_attempt *attempt, const struct perf_event_attr *attr)
+bool tl_opens_alone(const struct tl_attempt *attempt, const struct perf_event_attr *attr)
 {
 	struct perf_event_attr alone = *attr;
 	alone.disabled = 1;
@@ -85,7 +85,7 @@ static struct tally_error *denied(struct tally_machine *machine, const struct tl
 		return too_paranoid(attempt, "whole CPUs and cgroups", level, 0);
 	struct tl_attempt own = *attempt;
 	own.pid = 0;
-	if (!whole_cpu && attempt->pid && opens_alone(&own, &own.attr))
+	if (!whole_cpu && attempt->pid && tl_opens_alone(&own, &own.attr))
 		return tl_with_fix(tl_error(TALLY_ERROR_PERMISSION,
 					    "cannot count %d: it belongs to another user, or "
 					    "runs with more privileges",
@@ -112,7 +112,7 @@ static struct tally_error *bad_breakpoint(const struct tl_attempt *attempt)
 {
 	struct perf_event_attr both = attempt->attr;
 	both.bp_type = HW_BREAKPOINT_RW;
-	if (attempt->attr.bp_type == HW_BREAKPOINT_R && opens_alone(attempt, &both))
+	if (attempt->attr.bp_type == HW_BREAKPOINT_R && tl_opens_alone(attempt, &both))
 		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
 					    "this CPU cannot watch reads alone, as '%s' asks",
 					    attempt->spec),
@@ -125,14 +125,14 @@ static struct tally_error *bad_breakpoint(const struct tl_attempt *attempt)
 static struct tally_error *invalid(struct tally_machine *machine, const struct tl_attempt *attempt)
 {
 	struct perf_event_attr other = attempt->attr;
-	if (attempt->position && opens_alone(attempt, &other))
+	if (attempt->position && tl_opens_alone(attempt, &other))
 		return tl_with_fix(tl_error(TALLY_ERROR_NO_ROOM,
 					    "'%s' does not fit in its group: the PMU takes only "
 					    "the %zu events before it",
 					    attempt->spec, attempt->position),
 				   "move it to a group of its own");
 	other.inherit_thread = 0;
-	if (attempt->attr.inherit_thread && opens_alone(attempt, &other))
+	if (attempt->attr.inherit_thread && tl_opens_alone(attempt, &other))
 		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
 					    "this kernel cannot follow new threads without "
 					    "following child processes too"),
@@ -143,7 +143,7 @@ static struct tally_error *invalid(struct tally_machine *machine, const struct t
 		return too_paranoid(attempt, "in kernel mode, which this event cannot leave out",
 				    tl_paranoid_level(machine), 1);
 	other.exclude_user = other.exclude_kernel = other.exclude_hv = 0;
-	if (memcmp(&other, &attempt->attr, sizeof(other)) != 0 && opens_alone(attempt, &other))
+	if (memcmp(&other, &attempt->attr, sizeof(other)) != 0 && tl_opens_alone(attempt, &other))
 		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
 					    "'%s' cannot tell user mode from kernel mode",
 					    attempt->spec),

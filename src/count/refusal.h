@@ -19,6 +19,9 @@ struct tl_attempt {
 struct tally_error *tl_refusal(struct tally_machine *machine, const struct tl_attempt *attempt,
 			       int errnum);
 
+/* Whether another attribute opens in the same place, outside any group. */
+bool tl_opens_alone(const struct tl_attempt *attempt, const struct perf_event_attr *attr);
+
 /* kernel.perf_event_paranoid, or 2 if it cannot be read. */
 int tl_paranoid_level(const struct tally_machine *machine);
 

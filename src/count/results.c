@@ -43,7 +43,7 @@ static struct tally_reading reading_of(const struct tl_slot *slot, const struct 
 		reading.status = TALLY_EXACT;
 	else if (!cell->seen_ns && !cell->count)
 		reading.status = TALLY_NOT_COUNTED;
-	else if (!scalable || cell->seen_ns * MAX_SCALE < reading.enabled_ns)
+	else if (!scalable || cell->seen_ns * TL_MAX_SCALE < reading.enabled_ns)
 		reading.status = TALLY_RAW;
 	else
 		estimate(cell, &reading);

@@ -26,17 +26,17 @@ struct perf_event_attr tl_dummy_attr(const struct tally_meter *meter)
 	return attr;
 }
 
-static struct tl_attempt attempt_at(const struct tally_meter *meter, const struct tl_site *site,
-				    const char *spec)
+struct tl_attempt tl_attempt_at(const struct tally_meter *meter, pid_t tid, int cpu,
+				const char *spec)
 {
 	bool cgroup = meter->target.cgroup >= 0;
 	return (struct tl_attempt){.spec = spec,
-				   .pid = cgroup ? meter->target.cgroup : site->tid,
-				   .cpu = site->cpu,
+				   .pid = cgroup ? meter->target.cgroup : tid,
+				   .cpu = cpu,
 				   .flags = cgroup ? PERF_FLAG_PID_CGROUP : 0};
 }
 
-static int try_open(struct tl_attempt *attempt, int leader)
+int tl_attempt_open(struct tl_attempt *attempt, int leader)
 {
 	int fd = tl_perf_open(&attempt->attr, attempt->pid, attempt->cpu, leader, attempt->flags);
 	if (fd != -EOPNOTSUPP || attempt->attr.exclude_guest)
@@ -71,8 +71,8 @@ static struct perf_event_attr counter_attr(const struct tally_meter *meter,
 	attr.precise_ip = 0;
 	follow_target(&meter->target, &attr);
 	attr.inherit_stat = meter->splitting;
-	if (counter->encoding->user_read_config1 && !attr.inherit && site->cpu < 0 &&
-	    site->tid == gettid() && serves_every_cpu(meter, counter->encoding))
+	if (counter->encoding->user_read_config1 && !meter->hooks && !attr.inherit &&
+	    site->cpu < 0 && site->tid == gettid() && serves_every_cpu(meter, counter->encoding))
 		attr.config1 |= counter->encoding->user_read_config1;
 	return attr;
 }
@@ -111,7 +111,7 @@ bool tl_group_is_wanted(const struct tally_meter *meter, const struct tl_group *
 bool tl_group_needs_cpu(const struct tally_meter *meter, const struct tl_group *group)
 {
 	return !tl_target_is_tasks(&meter->target) || meter->options.by_cpu || meter->splitting ||
-	       meter->target.cpus_chosen ||
+	       meter->target.cpus_chosen || (meter->hooks && tl_target_inherits(&meter->target)) ||
 	       !tl_cpuset_covers(&group->public.cpus, &group->host->pmu_cpus);
 }
 
@@ -143,7 +143,10 @@ static struct tally_error *refused(struct tally_meter *meter, const struct tl_gr
 		meter->user_only = true;
 		return tl_error(TALLY_ERROR_PERMISSION, "kernel mode is forbidden");
 	}
-	struct tally_error *error = tl_refusal(tl_events_machine(meter->events), attempt, errnum);
+	struct tally_error *error =
+		meter->hooks ? meter->hooks->refusal(meter->hooks, attempt, errnum) : NULL;
+	if (!error)
+		error = tl_refusal(tl_events_machine(meter->events), attempt, errnum);
 	if (error->code == TALLY_ERROR_UNSUPPORTED && !tl_group_is_software(group))
 		drop_if_optional(meter, group, counter);
 	return error;
@@ -164,7 +167,8 @@ static struct tally_error *open_group(struct tally_meter *meter, const struct tl
 		if (!counter_is_wanted(meter, group, i))
 			continue;
 		const struct tl_counter *counter = &group->counters[i];
-		struct tl_attempt attempt = attempt_at(meter, site, counter->event->public.spec);
+		struct tl_attempt attempt =
+			tl_attempt_at(meter, site->tid, site->cpu, counter->event->public.spec);
 		attempt.attr = counter_attr(meter, site, counter);
 		attempt.position = open->size;
 		if (!open->size) {
@@ -173,12 +177,15 @@ static struct tally_error *open_group(struct tally_meter *meter, const struct tl
 			attempt.attr.enable_on_exec = starts_at_exec(meter, group);
 			attempt.attr.read_format |= wanted > 1 ? PERF_FORMAT_GROUP : 0;
 		}
-		int fd = try_open(&attempt, open->size ? open->counters[0].fd : -1);
+		int leader = open->size ? open->counters[0].fd : -1;
+		int fd = meter->hooks ? meter->hooks->open(meter->hooks, group, i, &attempt, leader)
+				      : tl_attempt_open(&attempt, leader);
 		if (fd < 0)
 			return refused(meter, group, i, &attempt, -fd);
 		if (!open->size)
 			open->leader_attr = attempt.attr;
-		open->counters[open->size++].fd = fd;
+		open->counters[open->size++] = (struct tl_open_counter){
+			.fd = fd, .read_format = attempt.attr.read_format, .planned = counter};
 	}
 	return NULL;
 }
@@ -203,8 +210,8 @@ static struct tl_open_group *spare_breakpoint(const struct tl_site *site,
 static struct tally_error *try_breakpoint(struct tally_meter *meter, const struct tl_site *site,
 					  const struct tl_slot *slot)
 {
-	struct tl_attempt attempt =
-		attempt_at(meter, site, slot->group->counters->event->public.spec);
+	struct tl_attempt attempt = tl_attempt_at(meter, site->tid, site->cpu,
+						  slot->group->counters->event->public.spec);
 	attempt.attr = tl_moved_breakpoint(slot);
 	int fd = slot->open->counters[0].fd, result = tl_perf_move_breakpoint(fd, &attempt.attr);
 	if (result == 0)
@@ -272,18 +279,18 @@ static struct tally_error *find_clock(struct tally_meter *meter, struct tl_site 
 
 	/* The kernel breaks up groups on a CPU that goes offline, so a second dummy shows that. */
 	bool paired = !member && site->tid < 0;
-	struct tl_attempt attempt = attempt_at(meter, site, "dummy");
+	struct tl_attempt attempt = tl_attempt_at(meter, site->tid, site->cpu, "dummy");
 	attempt.attr = tl_dummy_attr(meter);
 	attempt.attr.pinned = 1;
 	attempt.attr.enable_on_exec = meter->target.start_at_exec;
 	attempt.attr.read_format = TIMES | (paired ? PERF_FORMAT_GROUP : 0);
-	int result = clock->fd = try_open(&attempt, -1);
+	int result = clock->fd = tl_attempt_open(&attempt, -1);
 	if (result >= 0 && (member || paired)) {
 		attempt.attr = member ? counter_attr(meter, site, member) : tl_dummy_attr(meter);
 		attempt.attr.disabled = 1;
 		attempt.attr.inherit_stat = 0;
 		attempt.spec = member ? member->event->public.spec : attempt.spec;
-		result = clock->member = try_open(&attempt, clock->fd);
+		result = clock->member = tl_attempt_open(&attempt, clock->fd);
 	}
 	return result < 0 ? tl_refusal(tl_events_machine(meter->events), &attempt, -result) : NULL;
 }

@@ -3,6 +3,7 @@
 #define TL_COUNT_SITE_H
 
 #include "count/plan.h"
+#include "count/refusal.h"
 #include "count/spread.h"
 
 #include <sys/types.h>
@@ -30,7 +31,8 @@ enum {
 	TL_WORD_ENABLED,
 	TL_WORD_RUNNING,
 	TL_WORD_COUNTS,
-	TL_MAX_WORDS = TL_WORD_COUNTS + TL_MAX_GROUP
+	TL_MAX_WORDS = TL_WORD_COUNTS + TL_MAX_GROUP,
+	TL_MAX_WIDE_WORDS = TL_WORD_COUNTS + 3 * TL_MAX_GROUP /* see tl_words_each() */
 };
 
 static inline size_t tl_count_word(size_t group_size, size_t position)
@@ -53,6 +55,8 @@ struct tl_open_group {
 	struct tl_open_counter {
 		int fd;
 		uint64_t count; /* as last read */
+		uint64_t read_format;
+		const struct tl_counter *planned;
 	} counters[];
 };
 
@@ -77,7 +81,11 @@ struct tl_slot {
 	struct tl_open_group *open;  /* may change with each turn, for a breakpoint */
 	struct tl_open_group *owned; /* what it opened itself, or NULL */
 	bool rotated;                /* its set takes turns */
-	bool on, uncollected;
+	_Atomic bool on;
+	bool uncollected;
+	bool steered;           /* a sampler pauses it, to change a period or until a restart */
+	_Atomic unsigned holds; /* such pauses that are under way */
+	_Atomic bool one_shot;  /* when next switched on, the leader stops at its overflow */
 	bool evicted;           /* it is pinned, and lost its counters */
 	struct tl_clock *clock; /* NULL where the kernel's times will do */
 	uint64_t window_start, window_seen, window_missed; /* since the clock last started */
@@ -115,6 +123,12 @@ void tl_site_close(struct tl_site *site);
 /* A disabled event that counts nothing, and that the target's new tasks inherit if they should. */
 struct perf_event_attr tl_dummy_attr(const struct tally_meter *meter);
 
+/* An attempt on the target's thread or cgroup at a CPU, with no attribute yet. */
+struct tl_attempt tl_attempt_at(const struct tally_meter *meter, pid_t tid, int cpu,
+				const char *spec);
+/* Gives a descriptor or -errno. */
+int tl_attempt_open(struct tl_attempt *attempt, int leader);
+
 /* Switches on the slots of set 0 and the current set and then the clocks, or the reverse. */
 struct tally_error *tl_site_start(struct tally_meter *meter, struct tl_site *site);
 struct tally_error *tl_site_stop(struct tl_site *site);
@@ -127,7 +141,19 @@ bool tl_slots_can_share(const struct tl_slot *a, const struct tl_slot *b);
 /* The attribute that moves an open breakpoint to the slot's address. */
 struct perf_event_attr tl_moved_breakpoint(const struct tl_slot *slot);
 
+/* Tells the kernel of a change to `on` or `holds`. Async-signal-safe; gives 0 or -errno. */
+int tl_slot_apply(struct tl_slot *slot);
+
 /* Reads an open group into `words`, waiting out forks and exits. Gives bytes or -errno. */
 ssize_t tl_read_group(int leader, size_t group_size, uint64_t *words);
+/* The same in any read format. `lost`, if not NULL, gets a number for each count in `words`. */
+ssize_t tl_read_counter(const struct tl_open_group *open, size_t position, uint64_t *words,
+			uint64_t *lost);
+
+/* The words that each counter takes in a group's reading: its count, id and lost records. */
+static inline size_t tl_words_each(uint64_t read_format)
+{
+	return 1U + !!(read_format & PERF_FORMAT_ID) + !!(read_format & PERF_FORMAT_LOST);
+}
 
 #endif

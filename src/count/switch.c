@@ -3,10 +3,10 @@
 #include "kernel/perf.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
-static struct tally_error *switch_fd(int fd, bool on)
+static struct tally_error *switched(int result, bool on)
 {
-	int result = on ? tl_perf_enable(fd) : tl_perf_disable(fd);
 	return result < 0 ? tl_system_error(-result, "cannot %s a counter", on ? "start" : "stop")
 			  : NULL;
 }
@@ -67,8 +67,10 @@ static struct tally_error *switch_slot(struct tl_slot *slot, bool on)
 
 static struct tally_error *switch_clocks(struct tl_site *site, bool on)
 {
-	for (size_t i = 0; i < site->clock_count; i++)
-		TL_TRY(switch_fd(site->clocks[i]->fd, on));
+	for (size_t i = 0; i < site->clock_count; i++) {
+		int fd = site->clocks[i]->fd;
+		TL_TRY(switched(on ? tl_perf_enable(fd) : tl_perf_disable(fd), on));
+	}
 	return NULL;
 }
 

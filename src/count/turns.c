@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "base/time.h"
 #include "base/util.h"
 #include "count/meter.h"
@@ -100,13 +101,9 @@ uint64_t tl_turns_mean_ns(const struct tl_turns *turns)
 	return timed ? planned / TL_MAX(turns->count, 1) : spent / TL_MAX(runs, 1);
 }
 
-/* Xorshift, scrambled by a multiplication. */
 static uint64_t random_below(struct tl_turns *turns, uint64_t limit)
 {
-	turns->random ^= turns->random >> 12;
-	turns->random ^= turns->random << 25;
-	turns->random ^= turns->random >> 27;
-	return (turns->random * UINT64_C(0x2545f4914f6cdd1d) >> 8) % limit;
+	return tl_random(&turns->random) % limit;
 }
 
 static void begin_turn(struct tl_turns *turns)

@@ -30,6 +30,21 @@ int tl_perf_disable(int fd)
 	return or_errno(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
 }
 
+int tl_perf_refresh(int fd)
+{
+	return or_errno(ioctl(fd, PERF_EVENT_IOC_REFRESH, 1));
+}
+
+int tl_perf_set_period(int fd, uint64_t period)
+{
+	return or_errno(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
+}
+
+int tl_perf_id(int fd, uint64_t *id)
+{
+	return or_errno(ioctl(fd, PERF_EVENT_IOC_ID, id));
+}
+
 int tl_perf_set_output(int fd, int ring_fd)
 {
 	return or_errno(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd));

@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Fills in attr.size; the descriptor is close-on-exec. */
@@ -17,6 +18,13 @@ int tl_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int lea
 /* On a leader these act on the group, whose members are opened enabled. */
 int tl_perf_enable(int fd);
 int tl_perf_disable(int fd);
+
+/* Enables an event that is not inherited, until its next overflow. */
+int tl_perf_refresh(int fd);
+/* Starts a new period. Only a disabled software event gets the whole of it. */
+int tl_perf_set_period(int fd, uint64_t period);
+/* The id that the records of an event, and of its inherited copies, carry. */
+int tl_perf_id(int fd, uint64_t *id);
 
 /* Sends an event's records to the ring of another. */
 int tl_perf_set_output(int fd, int ring_fd);

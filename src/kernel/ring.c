@@ -16,30 +16,48 @@ void tl_ring_unmap(struct tl_ring *ring)
 	ring->page = NULL;
 }
 
-/* Acquire pairs with the kernel's barrier between a record and the head that publishes it. */
-static size_t waiting(const struct perf_event_mmap_page *page)
+static const struct perf_event_header *next(const struct tl_ring *ring)
 {
-	return __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) - page->data_tail;
+	return tl_ring_word(ring, 0);
+}
+
+static size_t before_wrap(const struct tl_ring *ring)
+{
+	return ring->page->data_size - (tl_ring_tail(ring) & (ring->page->data_size - 1));
+}
+
+static void copy(const struct tl_ring *ring, void *record, size_t size)
+{
+	size_t first = TL_MIN(size, before_wrap(ring));
+	memcpy(record, next(ring), first);
+	memcpy((char *)record + first, tl_ring_word(ring, first), size - first);
+}
+
+const struct perf_event_header *tl_ring_peek(const struct tl_ring *ring, void *spare)
+{
+	if (next(ring)->size <= before_wrap(ring))
+		return next(ring);
+	copy(ring, spare, next(ring)->size);
+	return spare;
+}
+
+void tl_ring_skip(struct tl_ring *ring)
+{
+	__atomic_store_n(&ring->page->data_tail, tl_ring_tail(ring) + next(ring)->size,
+			 __ATOMIC_RELEASE);
 }
 
 size_t tl_ring_take(struct tl_ring *ring, void *record, size_t room)
 {
-	struct perf_event_mmap_page *page = ring->page;
-	if (!waiting(page))
+	if (tl_ring_head(ring) == tl_ring_tail(ring))
 		return 0;
-	const char *data = (const char *)page + page->data_offset;
-	size_t start = page->data_tail & (page->data_size - 1);
-	/* Records are multiples of 8 bytes, so a header never wraps. */
-	struct perf_event_header header;
-	memcpy(&header, data + start, sizeof(header));
-	size_t wanted = TL_MIN(header.size, room), first = TL_MIN(wanted, page->data_size - start);
-	memcpy(record, data + start, first);
-	memcpy((char *)record + first, data, wanted - first);
-	__atomic_store_n(&page->data_tail, page->data_tail + header.size, __ATOMIC_RELEASE);
-	return header.size;
+	size_t size = next(ring)->size;
+	copy(ring, record, TL_MIN(size, room));
+	tl_ring_skip(ring);
+	return size;
 }
 
 size_t tl_ring_room(const struct tl_ring *ring)
 {
-	return ring->page->data_size - waiting(ring->page);
+	return ring->page->data_size - (tl_ring_head(ring) - tl_ring_tail(ring));
 }

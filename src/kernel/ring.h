@@ -15,6 +15,31 @@ struct tl_ring {
 int tl_ring_map(int fd, size_t pages, struct tl_ring *ring);
 void tl_ring_unmap(struct tl_ring *ring);
 
+/* Places in a ring count the bytes ever written. Records lie between the tail and the head. */
+static inline uint64_t tl_ring_head(const struct tl_ring *ring)
+{
+	/* Acquire pairs with the kernel's barrier between a record and the head that follows it. */
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+static inline uint64_t tl_ring_tail(const struct tl_ring *ring)
+{
+	return ring->page->data_tail;
+}
+
+/* The bytes at an offset into the next record. Records are whole words, so no word wraps. */
+static inline const void *tl_ring_word(const struct tl_ring *ring, size_t offset)
+{
+	const struct perf_event_mmap_page *page = ring->page;
+	return (const char *)page + page->data_offset +
+	       ((page->data_tail + offset) & (page->data_size - 1));
+}
+
+/* The next record, which must exist: in place, or copied to `spare` if it wraps. */
+const struct perf_event_header *tl_ring_peek(const struct tl_ring *ring, void *spare);
+/* Gives the next record's room back to the kernel. */
+void tl_ring_skip(struct tl_ring *ring);
+
 /*
  * Takes the next record out of the ring and gives its size, or 0 if there is none. Copies as much
  * of it as fits, in one piece even where it wraps.

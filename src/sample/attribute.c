@@ -1,0 +1,192 @@
+/* From a sampler's options to the attribute of one event. */
+#include "base/file.h"
+#include "base/util.h"
+#include "sample/sampler.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum {
+	DEFAULT_FREQUENCY = 4000,
+	SHORTEST_TIMER_NS = 10000, /* the kernel lengthens a shorter one without a word */
+	NS_PER_SECOND = 1000000000,
+	HIGHEST_PRECISE = 3
+};
+
+void tl_attr_add_identity(struct perf_event_attr *attr)
+{
+	attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			    PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	attr->sample_id_all = 1;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->size = sizeof(*attr);
+}
+
+static bool is_timer(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+uint64_t tl_shortest_period(const struct perf_event_attr *attr)
+{
+	return is_timer(attr) ? SHORTEST_TIMER_NS : 1;
+}
+
+static uint64_t highest_rate(const struct tally_meter *meter)
+{
+	long long rate = NS_PER_SECOND / SHORTEST_TIMER_NS;
+	tl_read_number(tl_machine_root(tl_events_machine(meter->events)), &rate,
+		       "proc/sys/kernel/perf_event_max_sample_rate");
+	return (uint64_t)TL_MAX(rate, 1);
+}
+
+static struct tally_error *set_frequency(struct tally_meter *meter, uint64_t frequency,
+					 struct perf_event_attr *attr)
+{
+	uint64_t allowed = highest_rate(meter);
+	uint64_t possible = is_timer(attr) ? NS_PER_SECOND / SHORTEST_TIMER_NS : UINT64_MAX;
+	attr->freq = 1;
+	attr->sample_freq = TL_MIN(frequency, TL_MIN(allowed, possible));
+	/* With a fixed period, this field would make a software event overflow at every hit. */
+	attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (attr->sample_freq == frequency)
+		return NULL;
+	return tl_notes_add(&meter->notes,
+			    "sampling %" PRIu64 " times a second, not %" PRIu64 ": %s",
+			    (uint64_t)attr->sample_freq, frequency,
+			    allowed <= possible ? "kernel.perf_event_max_sample_rate allows no more"
+						: "the kernel's timers go no faster");
+}
+
+static struct tally_error *set_period(struct tally_meter *meter, const char *spec, uint64_t period,
+				      struct perf_event_attr *attr)
+{
+	attr->sample_period = TL_MAX(period, tl_shortest_period(attr));
+	if (attr->sample_period == period)
+		return NULL;
+	return tl_notes_add(&meter->notes,
+			    "sampling '%s' every %d ns, not %" PRIu64
+			    ": the kernel's timers go no faster",
+			    spec, SHORTEST_TIMER_NS, period);
+}
+
+static struct tally_error *set_rate(struct tally_sampler *sampler, struct tl_stream *stream)
+{
+	const struct tally_overflow_options *own = &stream->sampled->options;
+	struct perf_event_attr *attr = &stream->attr;
+	bool has_own = own->period || own->frequency;
+	uint64_t period = has_own ? own->period : sampler->options.period;
+	uint64_t frequency = has_own ? own->frequency : sampler->options.frequency;
+	bool each_hit = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+	if (frequency || (!period && !each_hit))
+		return set_frequency(sampler->meter, frequency ? frequency : DEFAULT_FREQUENCY,
+				     attr);
+	return set_period(sampler->meter, stream->counter->event->public.spec, TL_MAX(period, 1),
+			  attr);
+}
+
+static void set_fields(const struct tally_sampler_options *options, struct perf_event_attr *attr)
+{
+	unsigned fields = options->fields;
+	bool kernel_chain = fields & TALLY_WITH_KERNEL_CHAIN && !attr->exclude_kernel;
+	if (kernel_chain || fields & TALLY_WITH_USER_CHAIN) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->exclude_callchain_kernel = !kernel_chain;
+		attr->exclude_callchain_user = !(fields & TALLY_WITH_USER_CHAIN);
+	}
+	if (fields & TALLY_WITH_USER_STACK) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = options->register_mask;
+		attr->sample_stack_user = (uint32_t)options->stack_bytes;
+	}
+	if (fields & TALLY_WITH_DATA)
+		attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+	if (fields & TALLY_WITH_BRANCHES) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+	}
+	if (fields & TALLY_WITH_RAW && attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+}
+
+static void set_counts(const struct tally_sampler *sampler, const struct tl_group *group,
+		       struct tl_stream *stream)
+{
+	bool has_company = group->counter_count > 1;
+	if (!(sampler->options.fields & TALLY_WITH_COUNTS) &&
+	    !stream->sampled->options.reset_count &&
+	    !(has_company && stream->counter->event->braced))
+		return;
+	stream->attr.sample_type |= PERF_SAMPLE_READ;
+	/* The meter has chosen a leader's format; only a member is opened enabled. */
+	if (!stream->attr.disabled)
+		stream->attr.read_format |= PERF_FORMAT_GROUP;
+}
+
+/* Arm's drivers take any precise level and ignore it. Those that heed it publish their highest. */
+static bool heeds_precise(const struct tally_meter *meter, const struct tl_encoding *encoding)
+{
+	long long level;
+	return encoding->kind == TL_PMU_CORE &&
+	       tl_read_number(tl_machine_root(tl_events_machine(meter->events)), &level,
+			      TL_PMU_FOLDER "/%s/caps/max_precise", encoding->public.pmu) == 0;
+}
+
+static struct tally_error *set_precise(struct tally_sampler *sampler, struct tl_stream *stream)
+{
+	const struct tally_event *event = &stream->counter->event->public;
+	const struct tl_encoding *encoding = stream->counter->encoding;
+	stream->attr.precise_ip = event->precise & HIGHEST_PRECISE;
+	if (!event->precise && !sampler->options.most_precise)
+		return NULL;
+	bool heeded = heeds_precise(sampler->meter, encoding);
+	if (heeded && !event->precise)
+		stream->attr.precise_ip = HIGHEST_PRECISE;
+	if (heeded || !event->precise || encoding->kind != TL_PMU_CORE)
+		return NULL;
+	return tl_notes_add(&sampler->meter->notes,
+			    "%s has no precise sampling: the addresses of '%s' have the usual skid",
+			    encoding->public.pmu, event->spec);
+}
+
+static struct tally_error *check_target(const struct tally_sampler *sampler,
+					const struct tl_stream *stream)
+{
+	const struct tally_overflow_options *options = &stream->sampled->options;
+	if (!stream->attr.inherit || (!tl_is_steered(options) && !options->reset_count))
+		return NULL;
+	return tl_with_fix(
+		tl_error(TALLY_ERROR_INVALID,
+			 "'%s' cannot stop, reset others or change its period: the "
+			 "kernel gives no hold on the counters of new tasks",
+			 tally_events_get(sampler->meter->events, stream->public.event)->spec),
+		"attach with TALLY_FOLLOW_NOTHING");
+}
+
+static struct tl_sampled *overflowing(const struct tally_sampler *sampler, size_t event)
+{
+	if (event == TALLY_NO_EVENT)
+		return NULL;
+	struct tl_sampled *sampled = sampler->events[event];
+	bool leads = tally_events_get(sampler->meter->events, event)->leader == event;
+	bool has_rate = sampled->options.period || sampled->options.frequency;
+	return !sampled->options.count_only && (leads || has_rate) ? sampled : NULL;
+}
+
+struct tally_error *tl_stream_shape(struct tally_sampler *sampler, const struct tl_group *group,
+				    struct tl_stream *stream)
+{
+	struct perf_event_attr *attr = &stream->attr;
+	tl_attr_add_identity(attr);
+	attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
+	if (!(stream->sampled = overflowing(sampler, stream->public.event)))
+		return NULL;
+	TL_TRY(check_target(sampler, stream));
+	attr->wakeup_events = !sampler->options.batched || stream->sampled->options.stop;
+	set_fields(&sampler->options, attr);
+	set_counts(sampler, group, stream);
+	TL_TRY(set_precise(sampler, stream));
+	return set_rate(sampler, stream);
+}

@@ -1,0 +1,219 @@
+/*
+ * Rings. Events that are bound to a CPU share that CPU's ring, and the others their thread's. With
+ * a signal no two threads share one, so that each handler reads only its own thread's records.
+ */
+#include "base/file.h"
+#include "base/util.h"
+#include "sample/sampler.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+
+enum {
+	MAX_RECORD_BYTES = 65536,
+	PLAIN_RECORD_BYTES = 256,
+	CHAIN_BYTES =
+		1280, /* kernel.perf_event_max_stack and the markers; a ring's worth of branches */
+	DEFAULT_RING_BYTES = 512 << 10,
+	DEFAULT_RECORDS = 256,
+	SIGNAL_RECORDS = 4,
+	DEFAULT_TOTAL_BYTES = 256 << 20,
+	WAKE_AT_ONE_IN = 4
+};
+
+static int compare_channels(const void *left, const void *right)
+{
+	const struct tl_channel *a = left, *b = right;
+	return a->tid != b->tid ? TL_COMPARE(a->tid, b->tid) : TL_COMPARE(a->cpu, b->cpu);
+}
+
+static struct tl_channel channel_for(const struct tally_sampler *sampler,
+				     const struct tl_source *source)
+{
+	bool shared = source->cpu >= 0 && !sampler->options.signal;
+	return (struct tl_channel){.tid = shared ? 0 : source->tid, .cpu = source->cpu, .fd = -1};
+}
+
+static struct tally_error *list_channels(struct tally_sampler *sampler)
+{
+	struct tl_channel *channels = calloc(sampler->source_count + 1, sizeof(*channels));
+	if (!(sampler->channels = channels))
+		return tl_no_memory();
+	size_t count = 0, unique = 0;
+	for (size_t i = 0; i < sampler->source_count; i++)
+		if (tl_stream_writes(sampler->sources[i].stream))
+			channels[count++] = channel_for(sampler, &sampler->sources[i]);
+	qsort(channels, count, sizeof(*channels), compare_channels);
+	for (size_t i = 0; i < count; i++)
+		if (!unique || compare_channels(&channels[unique - 1], &channels[i]))
+			channels[unique++] = channels[i];
+	sampler->channel_count = unique;
+	sampler->cursors = calloc(unique + 1, sizeof(*sampler->cursors));
+	return sampler->cursors ? NULL : tl_no_memory();
+}
+
+static size_t pages_for(size_t bytes)
+{
+	size_t pages = 1;
+	while (pages * (size_t)getpagesize() < bytes)
+		pages *= 2;
+	return pages;
+}
+
+/* A ring that is smaller than a sample would lose every one. */
+static size_t sample_bytes(const struct tally_sampler_options *options)
+{
+	unsigned lists = TALLY_WITH_KERNEL_CHAIN | TALLY_WITH_USER_CHAIN | TALLY_WITH_BRANCHES;
+	size_t stack = options->fields & TALLY_WITH_USER_STACK ? options->stack_bytes : 0;
+	return PLAIN_RECORD_BYTES + (options->fields & lists || stack ? CHAIN_BYTES : 0) + stack;
+}
+
+static size_t wanted_pages(const struct tally_sampler *sampler)
+{
+	const struct tally_sampler_options *options = &sampler->options;
+	if (options->ring_bytes)
+		return pages_for(options->ring_bytes);
+	if (options->signal) /* tracking messages wait there for the next overflow */
+		return pages_for(SIGNAL_RECORDS * sample_bytes(options) +
+				 (options->tracking ? MAX_RECORD_BYTES / 2 : 0));
+	size_t bytes = DEFAULT_RECORDS * sample_bytes(options);
+	bytes = TL_MIN(bytes, DEFAULT_TOTAL_BYTES / 2 / TL_MAX(sampler->channel_count, 1));
+	return pages_for(TL_MAX(bytes, DEFAULT_RING_BYTES));
+}
+
+static void unmap_all(struct tally_sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->channel_count; i++) {
+		if (sampler->meter->unforked->is_parent)
+			tl_ring_unmap(&sampler->channels[i].ring);
+		tl_close_at(&sampler->channels[i].fd);
+	}
+}
+
+/* Gives 0 or -errno, which is -EPERM for a lack of locked memory. */
+static int map_all(struct tally_sampler *sampler, size_t pages)
+{
+	struct perf_event_attr attr = tl_dummy_attr(sampler->meter);
+	tl_attr_add_identity(&attr);
+	attr.inherit = attr.inherit_thread = 0;
+	attr.watermark = 1;
+	attr.wakeup_watermark = (uint32_t)(pages * (size_t)getpagesize() / WAKE_AT_ONE_IN);
+	for (size_t i = 0; i < sampler->channel_count; i++) {
+		struct tl_channel *channel = &sampler->channels[i];
+		channel->fd = tl_perf_open(&attr, channel->tid, channel->cpu, -1, 0);
+		if (channel->fd == -ESRCH) /* a thread that has ended needs no ring */
+			continue;
+		int result = channel->fd < 0 ? channel->fd
+					     : tl_ring_map(channel->fd, pages, &channel->ring);
+		if (result < 0) {
+			unmap_all(sampler);
+			return result;
+		}
+	}
+	return 0;
+}
+
+struct limits {
+	long long perf_kb;
+	unsigned long long process_kb;
+};
+
+static struct limits memory_limits(const struct tally_sampler *sampler)
+{
+	struct limits limits = {0};
+	struct rlimit limit = {0};
+	tl_read_number(tl_machine_root(tl_events_machine(sampler->meter->events)), &limits.perf_kb,
+		       "proc/sys/kernel/perf_event_mlock_kb");
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	limits.process_kb = limit.rlim_cur / 1024;
+	return limits;
+}
+
+#define BOTH_LIMITS                                                                               \
+	"kernel.perf_event_mlock_kb (%lld KiB for each CPU, shared by all of this user's rings) " \
+	"and RLIMIT_MEMLOCK (%llu KiB)"
+
+static struct tally_error *map_what_fits(struct tally_sampler *sampler)
+{
+	size_t least = pages_for(sample_bytes(&sampler->options)),
+	       kb = (size_t)getpagesize() / 1024;
+	size_t wanted = wanted_pages(sampler), pages = TL_MAX(wanted, least);
+	if (wanted < least)
+		TL_TRY(tl_notes_add(&sampler->meter->notes,
+				    "rings have %zu KiB, not %zu, so that a sample fits",
+				    least * kb, wanted * kb));
+	int result;
+	while (((result = map_all(sampler, pages)) == -EPERM || result == -ENOMEM) && pages > least)
+		pages /= 2;
+	if (result < 0 && result != -EPERM)
+		return tl_system_error(-result, "cannot map a ring");
+	if (result == 0 && pages >= wanted)
+		return NULL;
+	struct limits limits = memory_limits(sampler);
+	if (result == 0)
+		return tl_notes_add(
+			&sampler->meter->notes,
+			"rings have %zu KiB, not %zu, and may lose samples: " BOTH_LIMITS
+			" allow no more locked memory",
+			pages * kb, wanted * kb, limits.perf_kb, limits.process_kb);
+	struct tally_error *error =
+		tl_error(TALLY_ERROR_LIMIT,
+			 "no locked memory is left for %zu ring%s of %zu KiB under " BOTH_LIMITS,
+			 sampler->channel_count, sampler->channel_count == 1 ? "" : "s", least * kb,
+			 limits.perf_kb, limits.process_kb);
+	return tl_with_fix(tl_with_errno(error, EPERM),
+			   "raise 'ulimit -l' or that sysctl, or end this user's other profilers");
+}
+
+static struct tally_error *connect_source(struct tally_sampler *sampler, struct tl_source *source)
+{
+	struct tl_channel key = channel_for(sampler, source);
+	source->channel = bsearch(&key, sampler->channels, sampler->channel_count, sizeof(key),
+				  compare_channels);
+	int result =
+		source->channel->fd < 0 ? 0 : tl_perf_set_output(source->fd, source->channel->fd);
+	return result < 0 ? tl_system_error(-result, "cannot connect an event to its ring") : NULL;
+}
+
+/* Edge-triggered, because an event whose thread has ended polls as hung up for ever. */
+static struct tally_error *watch(struct tally_sampler *sampler, struct tl_channel *channel)
+{
+	if (channel->fd < 0)
+		return NULL;
+	if (!(channel->spare = malloc(TL_MIN(channel->ring.page->data_size, MAX_RECORD_BYTES))))
+		return tl_no_memory();
+	channel->sample_bytes = sample_bytes(&sampler->options);
+	struct epoll_event wish = {.events = EPOLLIN | EPOLLET};
+	if (sampler->poller >= 0 &&
+	    epoll_ctl(sampler->poller, EPOLL_CTL_ADD, channel->fd, &wish) < 0)
+		return tl_system_error(errno, "cannot poll a ring");
+	return NULL;
+}
+
+struct tally_error *tl_channels_open(struct tally_sampler *sampler)
+{
+	TL_TRY(list_channels(sampler));
+	TL_TRY(map_what_fits(sampler));
+	for (size_t i = 0; i < sampler->channel_count; i++)
+		TL_TRY(watch(sampler, &sampler->channels[i]));
+	for (size_t i = 0; i < sampler->source_count; i++)
+		if (tl_stream_writes(sampler->sources[i].stream))
+			TL_TRY(connect_source(sampler, &sampler->sources[i]));
+	return NULL;
+}
+
+void tl_channels_close(struct tally_sampler *sampler)
+{
+	/* A forked child may hold a descriptor open, which would keep it among the polled ones. */
+	bool polled = sampler->poller >= 0 && sampler->meter->unforked->is_parent;
+	for (size_t i = 0; i < sampler->channel_count; i++) {
+		if (polled && sampler->channels[i].fd >= 0)
+			epoll_ctl(sampler->poller, EPOLL_CTL_DEL, sampler->channels[i].fd, NULL);
+		free(sampler->channels[i].spare);
+	}
+	unmap_all(sampler);
+	free(TL_TAKE(sampler->channels));
+	free(TL_TAKE(sampler->cursors));
+	sampler->channel_count = 0;
+}

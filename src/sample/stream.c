@@ -1,0 +1,194 @@
+/* Opening a stream's first descriptor settles what the kernel grants; the others are the same. */
+#include "base/util.h"
+#include "sample/sampler.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+struct tl_stream *tl_stream_add(struct tally_sampler *sampler, const struct perf_event_attr *attr)
+{
+	TL_AUTO_FREE struct tl_stream *made = calloc(1, sizeof(*made));
+	struct tl_stream **place = made ? TL_PUSH(sampler->streams, sampler->stream_count) : NULL;
+	if (!place)
+		return NULL;
+	made->attr = *attr;
+	made->public = (struct tally_sampler_stream){.index = sampler->stream_count - 1,
+						     .event = TALLY_NO_EVENT,
+						     .pmu = "software",
+						     .attr = &made->attr};
+	return *place = TL_TAKE(made);
+}
+
+struct tl_stream *tl_stream_find(const struct tally_sampler *sampler,
+				 const struct tl_counter *counter)
+{
+	for (size_t i = 0; i < sampler->stream_count; i++)
+		if (sampler->streams[i]->counter == counter)
+			return sampler->streams[i];
+	return NULL;
+}
+
+/* Takes on a wish if the kernel would grant it. */
+static bool try_wish(struct tl_attempt *attempt, struct perf_event_attr wish, int leader)
+{
+	struct tl_attempt probe = *attempt;
+	probe.attr = wish;
+	TL_AUTO_CLOSE int fd = tl_attempt_open(&probe, leader);
+	if (fd >= 0)
+		attempt->attr = probe.attr;
+	return fd >= 0;
+}
+
+/* Starts from what the caller cannot do without, and adds each of the rest that opens. */
+static void bargain(const struct tl_stream *stream, struct tl_attempt *attempt, int leader)
+{
+	const struct perf_event_attr *all = &stream->attr;
+	struct perf_event_attr *got = &attempt->attr, wish;
+	unsigned least_precise = stream->sampled ? stream->counter->event->public.precise : 0;
+	got->precise_ip = least_precise & 3;
+	got->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+	got->sample_type &=
+		~(uint64_t)(PERF_SAMPLE_BRANCH_STACK | (all->inherit ? PERF_SAMPLE_READ : 0));
+	got->branch_sample_type = 0;
+	if (!try_wish(attempt, *got, leader))
+		return;
+	wish = *got;
+	wish.read_format = all->read_format;
+	try_wish(attempt, wish, leader);
+	wish = *got;
+	wish.sample_type |= all->sample_type & PERF_SAMPLE_READ;
+	if (wish.sample_type != got->sample_type)
+		try_wish(attempt, wish, leader);
+	wish = *got;
+	wish.sample_type |= all->sample_type & PERF_SAMPLE_BRANCH_STACK;
+	wish.branch_sample_type = all->branch_sample_type;
+	if (wish.branch_sample_type)
+		try_wish(attempt, wish, leader);
+	wish = *got;
+	wish.precise_ip = all->precise_ip;
+	while (wish.precise_ip > least_precise && !try_wish(attempt, wish, leader))
+		wish.precise_ip--;
+}
+
+static struct tally_error *explain(struct tally_sampler *sampler, const struct tl_stream *stream,
+				   const struct perf_event_attr *got)
+{
+	struct tl_notes *notes = &sampler->meter->notes;
+	const char *spec = stream->counter->event->public.spec;
+	uint64_t dropped = stream->attr.sample_type & ~got->sample_type;
+	if (dropped & PERF_SAMPLE_READ)
+		TL_TRY(tl_notes_add(
+			notes,
+			"samples of '%s' carry no counts: for a target that follows new "
+			"tasks, that needs Linux 6.12",
+			spec));
+	if (dropped & PERF_SAMPLE_BRANCH_STACK)
+		TL_TRY(tl_notes_add(notes, "samples of '%s' carry no branches: %s records none",
+				    spec, stream->public.pmu));
+	if (got->sample_type & PERF_SAMPLE_ADDR && !got->precise_ip &&
+	    stream->counter->encoding->kind == TL_PMU_CORE)
+		TL_TRY(tl_notes_add(notes,
+				    "samples of '%s' carry no data addresses: that needs a precise "
+				    "memory event",
+				    spec));
+	return NULL;
+}
+
+static size_t event_of(const struct tl_group *group, size_t counter)
+{
+	for (size_t i = 0; i < group->public.event_count; i++)
+		if (group->counter_of[i] == counter)
+			return group->public.events[i];
+	return TALLY_NO_EVENT;
+}
+
+static struct tally_error *open_first(struct tally_sampler *sampler, const struct tl_group *group,
+				      size_t counter, struct tl_attempt *attempt, int leader,
+				      int *fd)
+{
+	TL_TRY(tl_sampler_update(sampler));
+	struct tl_stream *stream = tl_stream_add(sampler, &attempt->attr);
+	if (!stream)
+		return tl_no_memory();
+	stream->counter = &group->counters[counter];
+	stream->set = group->public.set;
+	stream->public.event = event_of(group, counter);
+	stream->public.pmu = stream->counter->encoding->public.pmu;
+	TL_TRY(tl_stream_shape(sampler, group, stream));
+	attempt->attr = stream->attr;
+	*fd = tl_attempt_open(attempt, leader);
+	if (*fd == -EINVAL || *fd == -EOPNOTSUPP) {
+		bargain(stream, attempt, leader);
+		*fd = tl_attempt_open(attempt, leader);
+	}
+	if (*fd < 0) {
+		free(sampler->streams[--sampler->stream_count]);
+		return NULL;
+	}
+	struct tally_error *error = explain(sampler, stream, &attempt->attr);
+	stream->attr = attempt->attr;
+	return error;
+}
+
+int tl_stream_open(struct tl_hooks *hooks, const struct tl_group *group, size_t counter,
+		   struct tl_attempt *attempt, int leader)
+{
+	struct tally_sampler *sampler = tl_sampler_of(hooks);
+	const struct tl_stream *stream = tl_stream_find(sampler, &group->counters[counter]);
+	if (stream) {
+		attempt->attr = stream->attr;
+		return tl_attempt_open(attempt, leader);
+	}
+	int fd = -1;
+	tally_error_free(sampler->trouble);
+	if (!(sampler->trouble = open_first(sampler, group, counter, attempt, leader, &fd)))
+		return fd;
+	tl_close_at(&fd);
+	return -ECANCELED;
+}
+
+static struct tally_error *diagnose(const struct tl_attempt *attempt)
+{
+	struct perf_event_attr other = attempt->attr;
+	other.precise_ip = 0;
+	if (attempt->attr.precise_ip && tl_opens_alone(attempt, &other))
+		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+					    "'%s' cannot be sampled at precise level %u here",
+					    attempt->spec, (unsigned)attempt->attr.precise_ip),
+				   "ask for a lower level, or for none");
+	other.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+	if (attempt->attr.sample_type & PERF_SAMPLE_RAW && tl_opens_alone(attempt, &other))
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_PERMISSION,
+				 "the kernel keeps the fields of '%s' for privileged users",
+				 attempt->spec),
+			"run as root, or with CAP_PERFMON");
+	other.sample_period = 1 << 20;
+	if (!other.freq && tl_opens_alone(attempt, &other))
+		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+					    "the PMU cannot sample '%s' with a period of %" PRIu64,
+					    attempt->spec, (uint64_t)attempt->attr.sample_period),
+				   "use a longer period");
+	other.freq = 0;
+	other.sample_period = other.sample_type = 0;
+	if (tl_opens_alone(attempt, &other))
+		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+					    "'%s' can be counted here, but not sampled",
+					    attempt->spec),
+				   "let a timer read it: {cpu-clock,%s}", attempt->spec);
+	return NULL;
+}
+
+struct tally_error *tl_stream_refusal(struct tl_hooks *hooks, const struct tl_attempt *attempt,
+				      int errnum)
+{
+	struct tally_sampler *sampler = tl_sampler_of(hooks);
+	if (sampler->trouble)
+		return TL_TAKE(sampler->trouble);
+	bool may_concern_sampling = errnum == EINVAL || errnum == EOPNOTSUPP || errnum == EPERM;
+	if (!attempt->attr.sample_period || !may_concern_sampling ||
+	    tl_opens_alone(attempt, &attempt->attr))
+		return NULL;
+	struct tally_error *error = diagnose(attempt);
+	return error ? tl_with_errno(error, errnum) : NULL;
+}

@@ -1,0 +1,152 @@
+/* What was kept, lost and throttled, and the notes on it. */
+#include "base/util.h"
+#include "sample/sampler.h"
+
+#include <inttypes.h>
+
+/* The kernel's own count, which alone includes losses after the last record. */
+static void read_lost(struct tl_source *source)
+{
+	if (!source->slot) {
+		uint64_t words[3] = {0}; /* count, id, lost */
+		tl_perf_read(source->fd, words, sizeof(words));
+		source->lost = words[2];
+		return;
+	}
+	uint64_t words[TL_MAX_WORDS], lost[TL_MAX_GROUP] = {0};
+	bool grouped = source->stream->attr.read_format & PERF_FORMAT_GROUP;
+	if (tl_read_counter(source->slot->open, source->position, words, lost) <= 0)
+		return;
+	size_t position = grouped && words[TL_WORD_SIZE] > 1 ? source->position : 0;
+	source->lost = TL_MAX(source->lost, lost[position]);
+}
+
+/* Linux before 6.0 has no such count, and a group reads it as 0 while it has an inherited copy. */
+static bool may_hide_losses(const struct tl_source *source)
+{
+	const struct perf_event_attr *attr = &source->stream->attr;
+	bool hidden = !(attr->read_format & PERF_FORMAT_LOST) ||
+		      (attr->inherit && attr->read_format & PERF_FORMAT_GROUP && !source->lost);
+	return hidden && source->channel->overflowed;
+}
+
+static uint64_t lost_by(struct tl_source *source)
+{
+	if (!tl_stream_writes(source->stream))
+		return 0;
+	read_lost(source);
+	return may_hide_losses(source) ? source->announced : source->lost;
+}
+
+void tl_totals_keep(struct tally_sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->channel_count; i++) {
+		struct tl_channel *channel = &sampler->channels[i];
+		while (channel->ring.page &&
+		       tl_ring_tail(&channel->ring) != tl_ring_head(&channel->ring) &&
+		       !sampler->meter->running) {
+			const struct perf_event_header *record =
+				tl_ring_peek(&channel->ring, channel->spare);
+			struct tl_source *source = tl_source_find(sampler, tl_record_id(record));
+			if (source && record->type == PERF_RECORD_SAMPLE)
+				source->stream->sampled->lost++;
+			tl_ring_skip(&channel->ring);
+		}
+	}
+	for (size_t i = 0; i < sampler->source_count; i++)
+		if (sampler->sources[i].stream->sampled)
+			sampler->sources[i].stream->sampled->lost += lost_by(&sampler->sources[i]);
+}
+
+static struct tally_error *explain_source(struct tally_meter *meter, const struct tl_source *source,
+					  uint64_t lost)
+{
+	if (lost && !source->slot)
+		return tl_notes_add(&meter->notes,
+				    "a full ring lost messages about tasks or mappings, so some "
+				    "samples may get no name or an outdated one");
+	if (!source->stream->sampled || !may_hide_losses(source))
+		return NULL;
+	return tl_notes_add(
+		&meter->notes, "the number of lost samples of '%s' is approximate: %s",
+		source->stream->counter->event->public.spec,
+		source->stream->attr.read_format & PERF_FORMAT_LOST
+			? "the kernel gives none for a group while new tasks of the target live"
+			: "an exact one needs Linux 6.0");
+}
+
+/* A group that takes turns may need several to reach one overflow. */
+static struct tally_error *explain_turns(struct tally_meter *meter, const struct tl_source *source)
+{
+	const struct tl_slot *slot = source->slot;
+	const struct tl_stream *stream = source->stream;
+	if (!slot->rotated && !slot->group->public.multiplexed)
+		return NULL;
+	const char *spec = stream->counter->event->public.spec;
+	TL_TRY(tl_notes_add(&meter->notes,
+			    "events take turns, and have samples only of their turns; sample "
+			    "counts are not scaled"));
+	const struct tally_reading *total = &meter->states[stream->public.event].total;
+	if (stream->attr.freq || !total->running_ns)
+		return NULL;
+	double reach = (double)total->raw / (double)total->running_ns *
+		       (double)tl_rotation_ns(meter, slot);
+	if ((double)stream->attr.sample_period <= reach)
+		return NULL;
+	return tl_notes_add(&meter->notes,
+			    "the period of '%s', %" PRIu64 ", is more than it counts in one turn "
+			    "on hardware, so most turns have no sample: use a shorter period, or "
+			    "fewer events",
+			    spec, (uint64_t)stream->attr.sample_period);
+}
+
+static struct tally_error *explain_event(struct tally_meter *meter, size_t event,
+					 const struct tl_sampled *sampled)
+{
+	if (!sampled->throttles)
+		return NULL;
+	return tl_notes_add(
+		&meter->notes,
+		"the kernel throttled '%s', which overflowed more often than "
+		"kernel.perf_event_max_sample_rate allows; those moments have no samples",
+		tally_events_get(meter->events, event)->spec);
+}
+
+static struct tally_error *add_sources(struct tally_sampler *sampler,
+				       struct tally_sampler_total *totals, size_t count)
+{
+	for (size_t i = 0; i < sampler->source_count; i++) {
+		struct tl_source *source = &sampler->sources[i];
+		uint64_t lost = lost_by(source);
+		if (source->stream->public.event < count)
+			totals[source->stream->public.event].lost += lost;
+		TL_TRY(explain_source(sampler->meter, source, lost));
+		if (source->stream->sampled && source->id == source->stream->ids[0])
+			TL_TRY(explain_turns(sampler->meter, source));
+	}
+	return NULL;
+}
+
+struct tally_error *tally_sampler_totals(struct tally_sampler *sampler,
+					 struct tally_sampler_total *totals, size_t count)
+{
+	struct tally_meter *meter = sampler->meter;
+	TL_TRY(tally_meter_read(meter, NULL, 0));
+	TL_TRY(tl_sampler_update(sampler));
+	if (count > sampler->event_count)
+		return tl_error(TALLY_ERROR_INVALID, "%zu totals are wanted of %zu events", count,
+				sampler->event_count);
+	TL_LOCKED(meter);
+	for (size_t i = 0; i < sampler->event_count; i++) {
+		const struct tl_sampled *sampled = sampler->events[i];
+		TL_TRY(explain_event(meter, i, sampled));
+		if (i < count)
+			totals[i] = (struct tally_sampler_total){
+				.kept = sampled->kept,
+				.lost = sampled->lost,
+				.throttles = sampled->throttles,
+				.last_period = sampled->last_period,
+				.count_at_reset = sampled->count_at_reset};
+	}
+	return add_sources(sampler, totals, count);
+}
