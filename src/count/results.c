@@ -4,9 +4,8 @@
 
 #include <string.h>
 
-/* A count is scaled by so much at most, and only if it may not be off by more than so much. */
+/* A count is scaled only if it may not be off by more than so much. */
 enum {
-	MAX_SCALE = 10,
 	MAX_BIAS = 2
 };
 

@@ -223,8 +223,9 @@ static struct tally_error *open_or_borrow(struct tally_meter *meter, const struc
 					  struct tl_slot *slot)
 {
 	struct tally_error *error = open_group(meter, site, slot);
-	struct tl_open_group *spare =
-		error && error->errnum == ENOSPC ? spare_breakpoint(site, slot) : NULL;
+	struct tl_open_group *spare = error && error->errnum == ENOSPC && !meter->hooks
+					      ? spare_breakpoint(site, slot)
+					      : NULL;
 	if (!spare)
 		return error;
 	tally_error_free(error);

@@ -52,17 +52,34 @@ static struct tally_error *take_breakpoint(struct tl_slot *slot)
 	return NULL;
 }
 
+/* A signal handler takes no lock, so whoever finds that the wish has changed goes round again. */
+int tl_slot_apply(struct tl_slot *slot)
+{
+	int fd = slot->open->counters[0].fd, result;
+	bool on;
+	do {
+		on = slot->on && !slot->holds;
+		if (!on)
+			result = tl_perf_disable(fd);
+		else if (slot->one_shot && atomic_exchange(&slot->one_shot, false))
+			result = tl_perf_refresh(fd);
+		else
+			result = tl_perf_enable(fd);
+	} while (on != (slot->on && !slot->holds));
+	return result;
+}
+
 static struct tally_error *switch_slot(struct tl_slot *slot, bool on)
 {
 	if (slot->on == on)
 		return NULL;
-	if (on && slot->open->holder != slot->group)
-		TL_TRY(take_breakpoint(slot));
-	else
-		TL_TRY(switch_fd(slot->open->counters[0].fd, on));
-	slot->on = slot->open->on = on;
+	slot->on = on;
+	struct tally_error *error = on && slot->open->holder != slot->group
+					    ? take_breakpoint(slot)
+					    : switched(tl_slot_apply(slot), on);
+	slot->on = slot->open->on = error ? !on : on;
 	slot->uncollected = true;
-	return NULL;
+	return error;
 }
 
 static struct tally_error *switch_clocks(struct tl_site *site, bool on)

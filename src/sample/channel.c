@@ -66,7 +66,8 @@ static size_t sample_bytes(const struct tally_sampler_options *options)
 {
 	unsigned lists = TALLY_WITH_KERNEL_CHAIN | TALLY_WITH_USER_CHAIN | TALLY_WITH_BRANCHES;
 	size_t stack = options->fields & TALLY_WITH_USER_STACK ? options->stack_bytes : 0;
-	return PLAIN_RECORD_BYTES + (options->fields & lists || stack ? CHAIN_BYTES : 0) + stack;
+	size_t chain = options->fields & lists || stack ? CHAIN_BYTES : 0;
+	return PLAIN_RECORD_BYTES + chain + stack;
 }
 
 static size_t wanted_pages(const struct tally_sampler *sampler)

@@ -1,4 +1,5 @@
 /* The counts that overflows carry: values since a reset, and deltas with a status. */
+#include "base/util.h"
 #include "sample/sampler.h"
 
 enum {

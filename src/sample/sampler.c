@@ -82,11 +82,10 @@ void tally_sampler_free(struct tally_sampler *sampler)
 {
 	if (!sampler)
 		return;
+	sampler->live = false; /* nobody will ask what was lost */
 	tally_meter_free(sampler->meter);
-	for (size_t i = 0; i < sampler->event_count; i++) {
-		free((void *)sampler->events[i]->options.resets);
+	for (size_t i = 0; i < sampler->event_count; i++)
 		free(sampler->events[i]);
-	}
 	free(sampler->events);
 	tl_close_at(&sampler->poller);
 	free(sampler);
@@ -173,14 +172,11 @@ struct tally_error *tally_sampler_configure(struct tally_sampler *sampler, size_
 	TL_TRY(check_rate(options.period, options.frequency));
 	TL_TRY(check_controls(&options));
 	TL_TRY(check_resets(sampler->meter->events, event, &options));
-	size_t *resets = calloc(options.reset_count + 1, sizeof(*resets));
-	if (!resets)
-		return tl_no_memory();
+	struct tl_sampled *sampled = sampler->events[event];
 	if (options.reset_count)
-		memcpy(resets, options.resets, options.reset_count * sizeof(*resets));
-	options.resets = resets;
-	free((void *)sampler->events[event]->options.resets);
-	sampler->events[event]->options = options;
+		memcpy(sampled->resets, options.resets, options.reset_count * sizeof(size_t));
+	sampled->options = options;
+	sampled->options.resets = sampled->resets;
 	return NULL;
 }
 

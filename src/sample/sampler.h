@@ -15,7 +15,8 @@
 
 /* One event of the list, over all attaches. Signal handlers of any thread add to its totals. */
 struct tl_sampled {
-	struct tally_overflow_options options; /* `resets` is our own copy */
+	struct tally_overflow_options options;
+	size_t resets[TL_MAX_GROUP]; /* what the options point to */
 	_Atomic uint64_t kept, throttles, last_period, count_at_reset;
 	uint64_t lost; /* in earlier attaches */
 };

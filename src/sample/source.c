@@ -122,11 +122,12 @@ static void close_source(struct tl_source *source)
 void tl_sources_close(struct tl_hooks *hooks)
 {
 	struct tally_sampler *sampler = tl_sampler_of(hooks);
-	if (atomic_exchange(&sampler->live, false) && sampler->meter->unforked->is_parent) {
-		while (sampler->visitors)
-			sched_yield();
+	bool is_parent = sampler->meter->unforked->is_parent;
+	bool was_live = atomic_exchange(&sampler->live, false);
+	while (is_parent && sampler->visitors)
+		sched_yield();
+	if (is_parent && was_live)
 		tl_totals_keep(sampler);
-	}
 	for (size_t i = 0; i < sampler->source_count; i++)
 		close_source(&sampler->sources[i]);
 	tl_channels_close(sampler);

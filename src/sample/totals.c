@@ -38,21 +38,22 @@ static uint64_t lost_by(struct tl_source *source)
 	return may_hide_losses(source) ? source->announced : source->lost;
 }
 
+static void discard(struct tally_sampler *sampler, struct tl_channel *channel)
+{
+	struct tl_ring *ring = &channel->ring;
+	for (uint64_t head = tl_ring_head(ring); tl_ring_tail(ring) != head; tl_ring_skip(ring)) {
+		const struct perf_event_header *record = tl_ring_peek(ring, channel->spare);
+		struct tl_source *source = tl_source_find(sampler, tl_record_id(record));
+		if (source && record->type == PERF_RECORD_SAMPLE)
+			source->stream->sampled->lost++;
+	}
+}
+
 void tl_totals_keep(struct tally_sampler *sampler)
 {
-	for (size_t i = 0; i < sampler->channel_count; i++) {
-		struct tl_channel *channel = &sampler->channels[i];
-		while (channel->ring.page &&
-		       tl_ring_tail(&channel->ring) != tl_ring_head(&channel->ring) &&
-		       !sampler->meter->running) {
-			const struct perf_event_header *record =
-				tl_ring_peek(&channel->ring, channel->spare);
-			struct tl_source *source = tl_source_find(sampler, tl_record_id(record));
-			if (source && record->type == PERF_RECORD_SAMPLE)
-				source->stream->sampled->lost++;
-			tl_ring_skip(&channel->ring);
-		}
-	}
+	for (size_t i = 0; i < sampler->channel_count; i++)
+		if (sampler->channels[i].ring.page)
+			discard(sampler, &sampler->channels[i]);
 	for (size_t i = 0; i < sampler->source_count; i++)
 		if (sampler->sources[i].stream->sampled)
 			sampler->sources[i].stream->sampled->lost += lost_by(&sampler->sources[i]);
