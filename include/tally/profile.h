@@ -8,6 +8,7 @@
 #include <tally/log.h>
 #include <tally/stacks.h>
 #include <tally/summary.h>
+#include <tally/symbols.h>
 #include <tally/tally.h>
 
 #endif

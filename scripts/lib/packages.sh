@@ -12,6 +12,8 @@ declare -A package_sets=(
 		libpfm4-dev libpfm-devel <perfmon/pfmlib.h>
 		libdw-dev elfutils-devel <elfutils/libdw.h>
 		libelf-dev elfutils-libelf-devel <libelf.h>
+		libiberty-dev binutils-devel <libiberty/demangle.h>
+		liblzma-dev xz-devel <lzma.h>
 		libzstd-dev libzstd-devel <zstd.h>
 		zlib1g-dev zlib-devel <zlib.h>
 		libtraceevent-dev libtraceevent-devel <traceevent/event-parse.h>
@@ -19,6 +21,10 @@ declare -A package_sets=(
 	[test]='libcmocka-dev libcmocka-devel <cmocka.h>
 		linux-perf perf perf
 		pkgconf pkgconf pkg-config
+		g++ gcc-c++ c++
+		lld lld ld.lld
+		dwz dwz dwz
+		xz-utils xz xz
 		gzip gzip gzip'
 	[guest]='qemu-system-arm qemu-system-aarch64 qemu-system-aarch64
 		gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc

@@ -58,7 +58,8 @@ bool tl_module_open(struct tl_module *module);
 /* The recorded one, or else that of the file that was accepted or of the live kernel. */
 const struct tl_build_id *tl_module_build_id(struct tl_module *module);
 
-/* Why names or lines that were asked for are missing or in doubt, and the fix. NULL past the end. */
+/* Why names or lines that were asked for are missing or in doubt, and the fix. NULL past the end.
+ */
 const char *tl_module_note(const struct tl_module *module, size_t index);
 
 /* Names. This reads symbol tables and no DWARF. NULL if no symbol covers the offset. */

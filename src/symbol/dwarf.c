@@ -1,0 +1,180 @@
+#include "symbol/dwarf.h"
+
+#include "symbol/parts.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+#include <string.h>
+#include <zstd.h>
+
+enum {
+	COMPRESSED_WITH_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+};
+
+struct tl_dwarf {
+	Dwarf *main, *alternate;
+	struct tl_image alternate_image;
+};
+
+/* libdw passes over a section without contents. This changes only our copy of the header. */
+static void hide(Elf_Scn *section, GElf_Shdr *header)
+{
+	header->sh_type = SHT_NOBITS;
+	gelf_update_shdr(section, header);
+}
+
+/* libdw would decompress these, and they are often half of all. */
+static bool is_unused(const char *name)
+{
+	static const char *const parts[] = {"debug_loc", "debug_mac", "debug_pub", "debug_aranges"};
+	for (size_t i = 0; i < TL_LENGTH(parts); i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
+
+/* elfutils knows zstd only from 0.189 on, and then only if it was built so. */
+static void unpack_zstd(struct tl_image *image, Elf_Scn *section, GElf_Shdr *header)
+{
+	GElf_Chdr packing;
+	Elf_Data *data = elf_getdata(section, NULL);
+	size_t lead = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	if (!data || !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD ||
+	    data->d_size < lead || packing.ch_size / 1024 > data->d_size)
+		return;
+	void *plain = malloc(packing.ch_size);
+	if (!plain || !tl_image_keep(image, plain) ||
+	    ZSTD_decompress(plain, packing.ch_size, (char *)data->d_buf + lead,
+			    data->d_size - lead) != packing.ch_size)
+		return;
+	data->d_buf = plain;
+	data->d_size = packing.ch_size;
+	data->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+}
+
+/* libdw hands out strings without looking for their end. */
+static void end_strings(const struct tl_image *image, const char *name)
+{
+	Elf_Data *data = tl_image_data(image, name);
+	if (data && ((char *)data->d_buf)[data->d_size - 1])
+		((char *)data->d_buf)[data->d_size - 1] = '\0';
+}
+
+static Dwarf *begin(struct tl_image *image)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		const char *name = tl_image_section_name(image, &header);
+		/* libdw would follow the link itself, to a FIFO or a file of any build. */
+		if (is_unused(name) || strcmp(name, ".gnu_debugaltlink") == 0)
+			hide(section, &header);
+		else if ((header.sh_flags & SHF_COMPRESSED) && strncmp(name, ".debug_", 7) == 0)
+			unpack_zstd(image, section, &header);
+	}
+	Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	if (dwarf) {
+		end_strings(image, ".debug_str");
+		end_strings(image, ".debug_line_str");
+	}
+	return dwarf;
+}
+
+/* The link is a file's name and then its build id. */
+static void attach_alternate(struct tl_module *module, const struct tl_image *image,
+			     const Elf_Data *link, struct tl_dwarf *dwarf)
+{
+	const char *name = link->d_buf;
+	size_t length = strnlen(name, link->d_size) + 1;
+	if (length >= link->d_size)
+		return;
+	struct tl_build_id id = tl_build_id_of(name + length, link->d_size - length);
+	if (tl_open_alternate(module, image, name, &id, &dwarf->alternate_image))
+		dwarf->alternate = begin(&dwarf->alternate_image);
+	if (dwarf->alternate)
+		dwarf_setalt(dwarf->main, dwarf->alternate);
+	else
+		tl_module_remark(module,
+				 "inlined functions may lack names: the shared debug file %s is "
+				 "missing or of another build",
+				 name);
+}
+
+Dwarf *tl_dwarf_of(struct tl_module *module, struct tl_image *image)
+{
+	struct tl_dwarf **slot =
+		image == &module->file ? &module->file_dwarf : &module->debug_dwarf;
+	if (*slot)
+		return (*slot)->main;
+	struct tl_dwarf *dwarf = *slot = calloc(1, sizeof(*dwarf));
+	if (!dwarf)
+		return NULL;
+	const Elf_Data *link = tl_image_data(image, ".gnu_debugaltlink");
+	dwarf->main = begin(image);
+	if (!dwarf->main)
+		tl_module_remark(module, "its debug information cannot be read: %s",
+				 dwarf_errmsg(-1));
+	else if (link)
+		attach_alternate(module, image, link, dwarf);
+	return dwarf->main;
+}
+
+void tl_dwarf_free(struct tl_dwarf *dwarf)
+{
+	if (!dwarf)
+		return;
+	dwarf_end(dwarf->main);
+	dwarf_end(dwarf->alternate);
+	tl_image_close(&dwarf->alternate_image);
+	free(dwarf);
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+static bool is_special(const char *first, const char *second, const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	snprintf(path, sizeof(path), "%s/%s/%s", first, second, name);
+	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+/* libdw opens the .dwo itself, beside the file or in the folder of compilation. */
+static bool would_block(const struct tl_image *image, Dwarf_Die *unit, const char *name)
+{
+	TL_AUTO_FREE char *folder = image->path ? realpath(image->path, NULL) : NULL;
+	const char *built_in = text_of(unit, DW_AT_comp_dir);
+	if (folder)
+		*strrchr(folder, '/') = '\0';
+	return is_special("", "", name) || (built_in && is_special("", built_in, name)) ||
+	       (folder &&
+		(is_special(folder, "", name) || (built_in && is_special(folder, built_in, name))));
+}
+
+bool tl_dwarf_full_unit(struct tl_module *module, const struct tl_image *image, Dwarf_Die *unit,
+			Dwarf_Die *full)
+{
+	const char *name = text_of(unit, DW_AT_dwo_name);
+	if (!name)
+		name = text_of(unit, DW_AT_GNU_dwo_name);
+	*full = *unit;
+	if (!name)
+		return true;
+	if (!would_block(image, unit, name) &&
+	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, full, NULL, NULL, NULL) == 0 && full->cu)
+		return true;
+	if (TL_ONCE(module->tried.explaining_dwo))
+		tl_module_remark(
+			module,
+			"inlined functions are not shown: split debug files such as %s are "
+			"missing or of another build",
+			name);
+	return false;
+}

@@ -1,0 +1,20 @@
+/* Opening the DWARF of a file. */
+#ifndef TL_SYMBOL_DWARF_H
+#define TL_SYMBOL_DWARF_H
+
+#include "symbol/image.h"
+
+#include <elfutils/libdw.h>
+
+struct tl_dwarf;
+
+/* The DWARF of the module's file or debug file, opened once. NULL, with a note, if it is bad. */
+Dwarf *tl_dwarf_of(struct tl_module *module, struct tl_image *image);
+void tl_dwarf_free(struct tl_dwarf *dwarf);
+
+/* The unit with a skeleton's functions, or the unit itself. False, with a note, if it is missing.
+ */
+bool tl_dwarf_full_unit(struct tl_module *module, const struct tl_image *image, Dwarf_Die *unit,
+			Dwarf_Die *full);
+
+#endif

@@ -1,0 +1,85 @@
+/* From an offset to a function and its name. */
+#include "symbol/parts.h"
+
+#include <libiberty/demangle.h>
+#include <stdio.h>
+#include <string.h>
+
+static char *demangle(const char *symbol, int options)
+{
+	if (strncmp(symbol, "_Z", 2) != 0 && strncmp(symbol, "_R", 2) != 0)
+		return NULL;
+	/* Rust's older names are valid C++ names too, so it goes first. */
+	char *name = rust_demangle(symbol, options);
+	return name ? name : cplus_demangle_v3(symbol, options);
+}
+
+/* Drops a version, as in memcpy@@GLIBC_2.14, and keeps @plt. NULL if nothing changes. */
+static char *rewrite(const char *symbol, int options)
+{
+	size_t length = strcspn(symbol, "@");
+	if (!symbol[length])
+		return demangle(symbol, options);
+	TL_AUTO_FREE char *bare = strndup(symbol, length);
+	TL_AUTO_FREE char *demangled = bare ? demangle(bare, options) : NULL;
+	char *name;
+	if (!bare || asprintf(&name, "%s%s", demangled ? demangled : bare,
+			      strcmp(symbol + length, "@plt") == 0 ? "@plt" : "") < 0)
+		return NULL;
+	return name;
+}
+
+const char *tl_readable_name(struct tl_module *module, const char *symbol)
+{
+	if (module->symbols->mangled || module->kind == TL_MODULE_JIT)
+		return symbol;
+	const char *name = tl_map_get(&module->texts, (uintptr_t)symbol);
+	if (!name)
+		name = tl_module_keep(module, symbol, rewrite(symbol, DMGL_NO_OPTS));
+	return name ? name : symbol;
+}
+
+char *tl_function_signature(const struct tl_function *function)
+{
+	char *signature = function->name == function->symbol
+				  ? NULL
+				  : rewrite(function->symbol, DMGL_PARAMS | DMGL_ANSI);
+	return signature ? signature : strdup(function->name);
+}
+
+static bool find_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol)
+{
+	switch (module->kind) {
+	case TL_MODULE_KERNEL:
+		return tl_kernel_symbol(module, address, symbol);
+	case TL_MODULE_JIT:
+		return tl_jit_symbol(module, address, symbol);
+	default:
+		return tl_elf_symbol(module, address, symbol);
+	}
+}
+
+const struct tl_function *tl_module_function(struct tl_module *module, uint64_t offset)
+{
+	uint64_t address;
+	struct tl_range symbol;
+	if (!tl_module_address(module, offset, &address)) {
+		if (!module->notes.count)
+			tl_module_remark(module, "some addresses lie outside the file's segments");
+		return NULL;
+	}
+	if (!find_symbol(module, address, &symbol))
+		return NULL;
+	uint64_t key = symbol.start * UINT64_C(0x9e3779b97f4a7c15) + (uintptr_t)symbol.item;
+	struct tl_function *function = tl_map_get(&module->functions, key);
+	if (function)
+		return function;
+	function = malloc(sizeof(*function));
+	if (!function || tl_map_put(&module->functions, key, function)) {
+		free(function);
+		return NULL;
+	}
+	*function = (struct tl_function){symbol.start, symbol.end, symbol.item,
+					 tl_readable_name(module, symbol.item)};
+	return function;
+}

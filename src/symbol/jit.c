@@ -1,0 +1,201 @@
+/* Names for generated code, from the perf-PID.map that a runtime writes. */
+#include "base/file.h"
+#include "base/time.h"
+#include "symbol/parts.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	MAX_BYTES = 1 << 30,
+	MAX_OVERLAPS = 1024, /* that are compared for one address */
+	MAX_ANCESTORS = 16
+};
+
+struct tl_jit {
+	int fd;
+	const char *refusal; /* why there is no map */
+	off_t consumed;
+	uint64_t next_look_ns;
+	char **texts;
+	size_t text_count;
+};
+
+/* "START SIZE NAME", with the numbers in hex. */
+static void add_line(struct tl_module *module, char *line)
+{
+	char *size_at, *name;
+	line[strcspn(line, "\r")] = '\0';
+	uint64_t start = strtoull(line, &size_at, 16), size = strtoull(size_at, &name, 16);
+	size_t gap = strspn(name, " \t");
+	if (name != size_at && gap && name[gap] && start + size > start)
+		tl_ranges_add(&module->table, start, start + size, name + gap,
+			      (uint32_t)module->table.count);
+}
+
+/* Reads what the runtime has added. While it lives, a last line with no end may be half done. */
+static void read_more(struct tl_module *module)
+{
+	struct tl_jit *jit = module->jit;
+	struct stat status;
+	if (fstat(jit->fd, &status) || status.st_size <= jit->consumed)
+		return;
+	if (status.st_size > MAX_BYTES) {
+		tl_module_remark(module, "no names: its map is larger than 1 GiB");
+		return;
+	}
+	size_t size = (size_t)(status.st_size - jit->consumed);
+	char **slot = TL_PUSH(jit->texts, jit->text_count);
+	char *text = slot ? *slot = malloc(size + 1) : NULL;
+	ssize_t got = text ? pread(jit->fd, text, size, jit->consumed) : 0;
+	while (module->symbols->live && got > 0 && text[got - 1] != '\n')
+		got--;
+	if (got <= 0)
+		return;
+	text[got] = '\0';
+	jit->consumed += got;
+	if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
+		text += 3;
+	for (char *line; (line = strsep(&text, "\n"));)
+		add_line(module, line);
+	tl_ranges_sort(&module->table);
+}
+
+/* In a container, the map is in its own /tmp and bears the pid that the process sees. */
+static int open_in_namespace(uint32_t pid, struct stat *status)
+{
+	char text[8192], path[64];
+	if (tl_read_text(AT_FDCWD, text, sizeof(text), "/proc/%u/status", pid))
+		return -ENOENT;
+	char *line = strstr(text, "\nNSpid:");
+	if (!line)
+		return -ENOENT;
+	*strchrnul(line + 1, '\n') = '\0';
+	const char *innermost = strrchr(line, '\t');
+	snprintf(path, sizeof(path), "/proc/%u/root/tmp/perf-%lu.map", pid,
+		 innermost ? strtoul(innermost, NULL, 10) : pid);
+	return tl_open_regular(path, status);
+}
+
+static bool is_born_after(int fd, uint64_t time_ns)
+{
+	struct statx status;
+	return time_ns && statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+	       (status.stx_mask & STATX_BTIME) &&
+	       (uint64_t)status.stx_btime.tv_sec * 1000 * TL_MS > time_ns;
+}
+
+/* A map has no identity but its pid, and /tmp is open to all. */
+static const char *objection(struct tl_module *module, int fd, const struct stat *status)
+{
+	const struct tl_symbols *symbols = module->symbols;
+	if (*symbols->root)
+		return NULL;
+	if (tl_origin_is_elsewhere(symbols))
+		return "is this machine's, and the log is from another; use --symfs";
+	char process[32];
+	struct stat owner;
+	snprintf(process, sizeof(process), "/proc/%u", module->first.pid);
+	if (status->st_uid != 0 && status->st_uid != geteuid() &&
+	    (stat(process, &owner) ? geteuid() != 0 : owner.st_uid != status->st_uid))
+		return "belongs to another user";
+	if (tl_map_get(&symbols->newborn, module->first.pid) &&
+	    tl_time_ns(status->st_mtim) + 1000 * TL_MS < symbols->started_ns)
+		return "is left from an earlier process";
+	if (is_born_after(fd, symbols->ended_ns))
+		tl_module_remark(module,
+				 "its map was made after the recording, and may not fit it");
+	return NULL;
+}
+
+static void open_map(struct tl_module *module)
+{
+	const struct tl_symbols *symbols = module->symbols;
+	struct stat status;
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%s%s", symbols->root, module->path);
+	int fd = *symbols->root ? -ENOENT : open_in_namespace(module->first.pid, &status);
+	if (fd < 0)
+		fd = tl_open_regular(path, &status);
+	const char *reason = fd == -ENOENT ? "is missing; have the runtime write it, as with node "
+					     "--perf-basic-prof or python -X perf"
+			     : fd < 0      ? "cannot be read"
+					   : objection(module, fd, &status);
+	module->jit->refusal = reason;
+	module->jit->fd = fd;
+	if (reason)
+		tl_close_at(&module->jit->fd);
+}
+
+/* A live map may yet appear or grow. */
+static void refresh(struct tl_module *module)
+{
+	struct tl_jit *jit = module->jit;
+	if (jit->next_look_ns == TL_NEVER || tl_now() < jit->next_look_ns)
+		return;
+	if (jit->fd < 0)
+		open_map(module);
+	if (jit->fd >= 0)
+		read_more(module);
+	jit->next_look_ns = module->symbols->live ? tl_now() + 50 * TL_MS : TL_NEVER;
+	if (!module->symbols->live)
+		tl_close_at(&jit->fd);
+}
+
+bool tl_jit_open(struct tl_module *module)
+{
+	if (!module->jit) {
+		module->jit = calloc(1, sizeof(*module->jit));
+		if (!module->jit)
+			return false;
+		module->jit->fd = -1;
+	}
+	refresh(module);
+	return true;
+}
+
+/* Memory may be reused, and the map has no times: the latest line wins. */
+static const struct tl_range *latest_at(struct tl_module *module, uint64_t address)
+{
+	const struct tl_range *latest = tl_ranges_find(&module->table, address), *other = latest;
+	for (int i = 0; other && i < MAX_OVERLAPS; i++) {
+		if (strcmp(other->item, latest->item) != 0)
+			tl_module_remark(module,
+					 "its map has several names for some addresses, and "
+					 "the latest is shown");
+		latest = other->rank > latest->rank ? other : latest;
+		other = tl_ranges_outward(&module->table, other, address);
+	}
+	return latest;
+}
+
+bool tl_jit_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol)
+{
+	/* A child that writes no map of its own runs what it inherited. */
+	struct tl_module *owner = module;
+	for (int i = 0; owner->jit->refusal && owner->jit_parent && i < MAX_ANCESTORS; i++)
+		if (tl_jit_open(owner->jit_parent))
+			owner = owner->jit_parent;
+	const struct tl_range *found = latest_at(owner, address);
+	if (found)
+		*symbol = *found;
+	else if (!TL_ONCE(module->tried.explaining))
+		return false;
+	else if (owner->jit->refusal)
+		tl_module_remark(module, "no names: %s %s", module->path, module->jit->refusal);
+	else
+		tl_module_remark(module, "some addresses are not in %s", owner->path);
+	return found;
+}
+
+void tl_jit_free(struct tl_jit *jit)
+{
+	if (!jit)
+		return;
+	tl_close_at(&jit->fd);
+	for (size_t i = 0; i < jit->text_count; i++)
+		free(jit->texts[i]);
+	free(jit->texts);
+	free(jit);
+}

@@ -1,0 +1,116 @@
+#include "symbol/kallsyms.h"
+
+#include "base/file.h"
+#include "base/util.h"
+#include "symbol/image.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+	MAX_BYTES = 256 << 20,
+	PAGE = 4096
+};
+
+/*
+ * A line is "ADDRESS TYPE NAME", perhaps with a tab and "[MODULE]". It is rearranged in place so
+ * that the type is just before the name, and the module or "" just after it.
+ */
+static void add_line(struct tl_kallsyms *kallsyms, char *line, char *end)
+{
+	char *at;
+	*end = '\0';
+	uint64_t address = strtoull(line, &at, 16);
+	if (at == line || end - at < 4 || at[0] != ' ' || at[2] != ' ')
+		return;
+	while (isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	char *name = at + 3;
+	size_t length = strcspn(name, " \t");
+	/* Arm's $x marks the start of code, not a function. */
+	if (!length || *name == '$' || !address)
+		return;
+	if (!name[length]) {
+		name = memmove(name - 1, name, length + 1);
+		name[-1] = at[1];
+	} else {
+		name[-1] = at[1];
+		name[length] = '\0';
+	}
+	tl_ranges_add(&kallsyms->symbols, address, address, name,
+		      (uint32_t)kallsyms->symbols.count);
+}
+
+const char *tl_kallsyms_owner(const struct tl_range *symbol)
+{
+	return strchr(symbol->item, '\0') + 1;
+}
+
+static bool is_code(const char *name)
+{
+	return strchr("tTwW", name[-1]) && strcmp(name, "_etext") != 0 &&
+	       strcmp(name, "_einittext") != 0;
+}
+
+/* The list has no sizes. A symbol ends at the next one, and the last of a module with its page. */
+static void set_ends(struct tl_ranges *symbols)
+{
+	for (size_t i = 0; i < symbols->count; i++) {
+		struct tl_range *symbol = &symbols->all[i];
+		if (!is_code(symbol->item))
+			continue;
+		const struct tl_range *next = i + 1 < symbols->count ? symbol + 1 : NULL;
+		symbol->end = next ? next->start : UINT64_MAX;
+		if (!next || strcmp(tl_kallsyms_owner(symbol), tl_kallsyms_owner(next)) != 0)
+			symbol->end = TL_MIN(symbol->end, symbol->start | (PAGE - 1));
+	}
+}
+
+struct tl_kallsyms *tl_kallsyms_read(const char *path)
+{
+	struct tl_kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
+	if (!kallsyms)
+		return NULL;
+	size_t size = 0;
+	struct stat status;
+	kallsyms->errnum = tl_read_regular(path, MAX_BYTES, &status, &kallsyms->text, &size);
+	for (char *line = kallsyms->text, *end; size && line < kallsyms->text + size;
+	     line = end + 1) {
+		end = strchrnul(line, '\n');
+		add_line(kallsyms, line, end);
+	}
+	kallsyms->hidden = size && !kallsyms->symbols.count && kallsyms->text[0] == '0';
+	/* Of aliases the last gets the extent, as in perf. The ranges never overlap. */
+	tl_ranges_sort(&kallsyms->symbols);
+	set_ends(&kallsyms->symbols);
+	return kallsyms;
+}
+
+void tl_kallsyms_free(struct tl_kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	tl_ranges_clear(&kallsyms->symbols);
+	free(kallsyms->text);
+	free(kallsyms);
+}
+
+uint64_t tl_kallsyms_address(const struct tl_kallsyms *kallsyms, const char *name)
+{
+	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
+		const struct tl_range *symbol = &kallsyms->symbols.all[i];
+		if (strcmp(symbol->item, name) == 0 && !*tl_kallsyms_owner(symbol))
+			return symbol->start;
+	}
+	return 0;
+}
+
+uint64_t tl_kallsyms_start(const struct tl_kallsyms *kallsyms, const char *owner)
+{
+	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
+		const struct tl_range *symbol = &kallsyms->symbols.all[i];
+		if (symbol->end > symbol->start && strcmp(tl_kallsyms_owner(symbol), owner) == 0)
+			return symbol->start;
+	}
+	return 0;
+}

@@ -1,0 +1,25 @@
+/* A list of kernel symbols in the form of /proc/kallsyms. */
+#ifndef TL_SYMBOL_KALLSYMS_H
+#define TL_SYMBOL_KALLSYMS_H
+
+#include "symbol/ranges.h"
+
+struct tl_kallsyms {
+	int errnum;  /* of reading it */
+	bool hidden; /* all its addresses are zero */
+	char *text;
+	struct tl_ranges symbols; /* items are names; what is not code is an empty range */
+};
+
+/* NULL only without memory. */
+struct tl_kallsyms *tl_kallsyms_read(const char *path);
+void tl_kallsyms_free(struct tl_kallsyms *kallsyms);
+
+/* The symbol's module, as "[ext4]", or "" for the kernel proper. */
+const char *tl_kallsyms_owner(const struct tl_range *symbol);
+/* The address of a symbol of the kernel proper, or 0. */
+uint64_t tl_kallsyms_address(const struct tl_kallsyms *kallsyms, const char *name);
+/* The lowest address of a module's code, or 0. */
+uint64_t tl_kallsyms_start(const struct tl_kallsyms *kallsyms, const char *owner);
+
+#endif

@@ -1,0 +1,251 @@
+/* A module's files and segments. */
+#include "symbol/dwarf.h"
+#include "symbol/kallsyms.h"
+#include "symbol/parts.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+	MAX_NOTES = 8,
+	SMALLEST_PAGE = 4096,
+	LARGEST_PAGE = 65536
+};
+
+size_t tl_module_index(const struct tl_module *module)
+{
+	return module->index;
+}
+
+enum tl_module_kind tl_module_kind(const struct tl_module *module)
+{
+	return module->kind;
+}
+
+const char *tl_module_path(const struct tl_module *module)
+{
+	return module->path;
+}
+
+const char *tl_module_name(const struct tl_module *module)
+{
+	return module->name;
+}
+
+const char *tl_module_note(const struct tl_module *module, size_t index)
+{
+	return tl_notes_get(&module->notes, index);
+}
+
+void tl_module_remark(struct tl_module *module, const char *format, ...)
+{
+	if (module->notes.count >= MAX_NOTES)
+		return;
+	char text[2 * PATH_MAX];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	const char *subject = module->kind == TL_MODULE_FILE ? module->path : module->name;
+	tally_error_free(tl_notes_add(&module->notes, "%s: %s", subject, text));
+}
+
+const char *tl_module_keep(struct tl_module *module, const void *key, char *text)
+{
+	if (text && tl_map_put(&module->texts, (uintptr_t)key, text) == 0)
+		return text;
+	free(text);
+	return NULL;
+}
+
+bool tl_module_intact(struct tl_module *module)
+{
+	if (!tl_image_changed(&module->file) && !tl_image_changed(&module->debug))
+		return true;
+	tl_module_remark(module, "the file was overwritten while it was in use");
+	return false;
+}
+
+static void read_segments(struct tl_module *module, const struct tl_image *image)
+{
+	GElf_Phdr header;
+	for (int i = 0; i < UINT16_MAX && gelf_getphdr(image->elf, i, &header); i++) {
+		GElf_Phdr *segment = header.p_type == PT_LOAD
+					     ? TL_PUSH(module->segments, module->segment_count)
+					     : NULL;
+		if (segment)
+			*segment = header;
+	}
+}
+
+/*
+ * A debug file has the segments' addresses but not their offsets. Where there is one segment of
+ * code and the recorded mapping has just its size, the mapping gives the offset.
+ */
+static bool infer_code_segment(struct tl_module *module)
+{
+	GElf_Phdr code = {0};
+	size_t count = 0;
+	for (size_t i = 0; i < module->segment_count; i++) {
+		if (module->segments[i].p_flags & PF_X) {
+			code = module->segments[i];
+			count++;
+		}
+	}
+	module->segment_count = 0;
+	for (uint64_t page = SMALLEST_PAGE; count == 1 && page <= LARGEST_PAGE; page *= 4) {
+		uint64_t lead = code.p_vaddr % page;
+		uint64_t length = (lead + code.p_memsz + page - 1) / page * page;
+		if (length != module->first.length && length != module->latest.length)
+			continue;
+		const struct tl_sighting *seen =
+			length == module->latest.length ? &module->latest : &module->first;
+		code.p_offset = seen->offset + lead;
+		code.p_filesz = code.p_memsz;
+		module->segments[module->segment_count++] = code;
+		return true;
+	}
+	return false;
+}
+
+static void open_files(struct tl_module *module)
+{
+	tl_locate_file(module);
+	if (module->file.elf) {
+		read_segments(module, &module->file);
+		return;
+	}
+	if (!tl_debug_file(module, true))
+		return;
+	read_segments(module, &module->debug);
+	if (infer_code_segment(module))
+		tl_notes_clear(&module->notes);
+}
+
+bool tl_module_open(struct tl_module *module)
+{
+	switch (module->kind) {
+	case TL_MODULE_KERNEL:
+		return tl_kernel_open(module);
+	case TL_MODULE_JIT:
+		return tl_jit_open(module);
+	case TL_MODULE_OTHER:
+		if (TL_ONCE(module->tried.file))
+			tl_module_remark(module, "no names: no file is behind this memory");
+		return false;
+	default:
+		if (TL_ONCE(module->tried.file))
+			open_files(module);
+		return module->file.elf || module->segment_count;
+	}
+}
+
+const struct tl_build_id *tl_module_build_id(struct tl_module *module)
+{
+	if (tl_recorded_build_id(module)->size || module->kind == TL_MODULE_JIT)
+		return &module->build_id;
+	if (module->kind != TL_MODULE_KERNEL)
+		return tl_module_elf(module) ? &module->file.build_id : &module->build_id;
+	if (module->symbols->live)
+		module->build_id = tl_running_build_id(module);
+	return &module->build_id;
+}
+
+struct Elf *tl_module_elf(struct tl_module *module)
+{
+	if (module->kind == TL_MODULE_FILE || module->kind == TL_MODULE_VDSO)
+		tl_module_open(module);
+	return module->file.elf;
+}
+
+unsigned tl_module_machine(struct tl_module *module)
+{
+	return tl_module_elf(module) ? module->file.header.e_machine
+				     : module->debug.header.e_machine;
+}
+
+static bool has_segments(const struct tl_module *module)
+{
+	return module->kind != TL_MODULE_KERNEL && module->kind != TL_MODULE_JIT;
+}
+
+bool tl_module_address(struct tl_module *module, uint64_t offset, uint64_t *address)
+{
+	if (!tl_module_open(module))
+		return false;
+	*address = offset + module->relocation;
+	/* Segments may share a page of the file, but no byte. */
+	for (size_t i = 0; i < module->segment_count; i++) {
+		const GElf_Phdr *segment = &module->segments[i];
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return !has_segments(module);
+}
+
+static const GElf_Phdr *segment_at(const struct tl_module *module, uint64_t address)
+{
+	for (size_t i = 0; i < module->segment_count; i++)
+		if (address - module->segments[i].p_vaddr < module->segments[i].p_filesz)
+			return &module->segments[i];
+	return NULL;
+}
+
+bool tl_module_offset(struct tl_module *module, uint64_t address, uint64_t *offset)
+{
+	if (!tl_module_open(module))
+		return false;
+	const GElf_Phdr *segment = segment_at(module, address);
+	*offset = segment ? address - segment->p_vaddr + segment->p_offset
+			  : address - module->relocation;
+	return segment || !has_segments(module);
+}
+
+const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_t size)
+{
+	if (!tl_module_elf(module) || !tl_module_intact(module))
+		return NULL;
+	const GElf_Phdr *segment = segment_at(module, address);
+	if (!segment || size > segment->p_filesz - (address - segment->p_vaddr))
+		return NULL;
+	/* libelf keeps every chunk to the end, so each segment is asked for once. */
+	Elf_Data *data = tl_map_get(&module->contents, segment->p_offset);
+	if (!data) {
+		data = elf_getdata_rawchunk(module->file.elf, (int64_t)segment->p_offset,
+					    segment->p_filesz, ELF_T_BYTE);
+		if (!data || tl_map_put(&module->contents, segment->p_offset, data))
+			return NULL;
+	}
+	if (data->d_size != segment->p_filesz)
+		return NULL;
+	return (const uint8_t *)data->d_buf + (address - segment->p_vaddr);
+}
+
+void tl_module_free(struct tl_module *module)
+{
+	tl_source_free(module->source);
+	tl_dwarf_free(module->file_dwarf);
+	tl_dwarf_free(module->debug_dwarf);
+	if (module->eh_frame)
+		dwarf_cfi_end(module->eh_frame);
+	tl_jit_free(module->jit);
+	tl_kallsyms_free(module->own_kallsyms);
+	tl_map_clear(&module->frames, free);
+	tl_map_clear(&module->functions, free);
+	tl_map_clear(&module->texts, free);
+	tl_map_clear(&module->contents, NULL);
+	tl_ranges_clear(&module->table);
+	tl_ranges_clear(&module->plt);
+	tl_ranges_clear(&module->labels);
+	tl_ranges_clear(&module->frame_ranges);
+	tl_image_close(&module->file);
+	tl_image_close(&module->debug);
+	tl_image_close(&module->mini);
+	tl_notes_clear(&module->notes);
+	free(module->segments);
+	free(module->path);
+	free(module->name);
+	free(module);
+}

@@ -1,0 +1,157 @@
+/* What the files of this folder share. */
+#ifndef TL_SYMBOL_PARTS_H
+#define TL_SYMBOL_PARTS_H
+
+#include "base/map.h"
+#include "base/util.h"
+#include "symbol/image.h"
+#include "symbol/ranges.h"
+#include "symbol/symbols.h"
+
+#include <elfutils/libdw.h>
+#include <limits.h>
+
+/* True only the first time. */
+#define TL_ONCE(flag) (!(flag) && ((flag) = true))
+
+struct tl_symbols {
+	char *root, *cache, *debug_folders, *kallsyms; /* "" for none */
+	bool mangled;
+
+	bool live;
+	char *host, *release, *arch; /* NULL if unknown */
+	uint64_t started_ns, ended_ns;
+
+	struct tl_module **modules;
+	size_t module_count;
+	struct tl_map modules_by_identity;
+	struct tl_map expected; /* build ids, by the hash of a path */
+	struct tl_map spaces;   /* by pid */
+	struct tl_map newborn;  /* pids that ran a new program while recorded */
+	uint64_t last_version;
+
+	struct tl_kallsyms *saved_kallsyms, *running_kallsyms;
+	struct tl_debuginfod *debuginfod;
+};
+
+/* A mapping of a module, through which /proc may give its file. */
+struct tl_sighting {
+	uint32_t pid;
+	uint64_t start, length, offset;
+};
+
+struct tl_module {
+	struct tl_symbols *symbols;
+	size_t index;
+	enum tl_module_kind kind;
+	char *path, *name;
+	struct tl_notes notes;
+
+	/* What the log says of it. */
+	struct tl_build_id build_id;
+	bool id_is_by_path; /* from the table of build ids, not from the mapping */
+	uint64_t device, inode, generation;
+	bool deleted, has_code;
+	struct tl_sighting first, latest;
+	uint64_t seen_ns; /* when a live module was first mapped */
+
+	struct {
+		bool build_id, file, local_debug, remote_debug, table, plt, frame_ranges;
+		bool eh_frame, debug_frame, source, explaining, explaining_dwo;
+	} tried;
+
+	struct tl_image file;  /* as it was mapped */
+	struct tl_image debug; /* separate debug information */
+	struct tl_image mini;  /* from .gnu_debugdata */
+	GElf_Phdr *segments;
+	size_t segment_count;
+	struct tl_map contents; /* of segments, by offset */
+
+	/* Items are symbols' names. Labels have no size, and run to the end of their section. */
+	struct tl_ranges table, labels, plt;
+	struct tl_ranges frame_ranges;
+	bool stripped;
+	struct tl_map functions; /* by the address of the symbol's name and its start */
+	struct tl_map texts;     /* malloc'ed and kept to the end, by their source's address */
+
+	Dwarf_CFI *eh_frame, *debug_frame;
+	struct tl_dwarf *file_dwarf, *debug_dwarf;
+	struct tl_source *source;
+	struct tl_map frames; /* by offset */
+
+	struct tl_kallsyms *kallsyms, *own_kallsyms;
+	uint64_t relocation; /* from recorded addresses to those of `kallsyms` */
+	struct tl_jit *jit;
+	struct tl_module *jit_parent;
+};
+
+/* module.c */
+TL_PRINTF(2) void tl_module_remark(struct tl_module *module, const char *format, ...);
+/* Keeps malloc'ed text, which may be NULL, under what it was made from. NULL without memory. */
+const char *tl_module_keep(struct tl_module *module, const void *key, char *text);
+/* False, with a note, if a live module's file was overwritten since it was opened. */
+bool tl_module_intact(struct tl_module *module);
+void tl_module_free(struct tl_module *module);
+
+/* identity.c */
+struct tally_error *tl_module_for(struct tl_symbols *symbols, const struct tl_mmap *mmap,
+				  struct tl_module **module);
+/* The build id that the log has for the module; its size may be 0. */
+const struct tl_build_id *tl_recorded_build_id(struct tl_module *module);
+
+/* origin.c */
+bool tl_origin_is_elsewhere(const struct tl_symbols *symbols);
+/* Whether the log names this host and its kernel's release. */
+bool tl_origin_is_this_kernel(const struct tl_symbols *symbols);
+uint64_t tl_time_ns(struct timespec time);
+
+/* space.c */
+void tl_space_release(void *space);
+
+/* locate.c: fills module->file, or says why not. */
+void tl_locate_file(struct tl_module *module);
+
+/* debug_file.c. These accept only a file with the build id. */
+TL_PRINTF(4)
+bool tl_open_matching(const struct tl_symbols *symbols, struct tl_image *image,
+		      const struct tl_build_id *id, const char *path_format, ...);
+/* `entry` is the file's name in the cache: "elf", "vdso" or "debug". */
+bool tl_open_by_build_id(const struct tl_symbols *symbols, struct tl_image *image,
+			 const struct tl_build_id *id, const char *entry);
+void tl_cache_path(const struct tl_symbols *symbols, const struct tl_build_id *id,
+		   const char *entry, char path[PATH_MAX]);
+/* The separate debug file, or NULL. Only a `remote` search may ask debuginfod. */
+struct tl_image *tl_debug_file(struct tl_module *module, bool remote);
+/* The file that dwz moved shared DWARF to. */
+bool tl_open_alternate(struct tl_module *module, const struct tl_image *user, const char *name,
+		       const struct tl_build_id *id, struct tl_image *image);
+
+/* debuginfod.c */
+bool tl_download(struct tl_symbols *symbols, struct tl_image *image, const struct tl_build_id *id,
+		 bool debug);
+void tl_debuginfod_free(struct tl_debuginfod *debuginfod);
+
+/* symtab.c, plt.c, kernel.c, jit.c: each gives the symbol over an address, or false. */
+bool tl_elf_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
+bool tl_plt_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
+bool tl_kernel_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
+bool tl_jit_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
+
+/* kernel.c */
+bool tl_kernel_open(struct tl_module *module);
+struct tl_build_id tl_running_build_id(const struct tl_module *module);
+
+/* jit.c */
+bool tl_jit_open(struct tl_module *module);
+void tl_jit_free(struct tl_jit *jit);
+
+/* frames.c: the extents of functions, from .eh_frame. */
+const struct tl_ranges *tl_frame_ranges(struct tl_module *module);
+
+/* function.c: the name to show, which lasts as long as the module and `symbol`. */
+const char *tl_readable_name(struct tl_module *module, const char *symbol);
+
+/* source.c */
+void tl_source_free(struct tl_source *source);
+
+#endif

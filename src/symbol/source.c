@@ -1,0 +1,276 @@
+/*
+ * Source lines and inlined frames. Units, their functions and the calls inlined into those form a
+ * tree of scopes. A scope's children are indexed when an address first falls into it.
+ */
+#include "symbol/dwarf.h"
+#include "symbol/parts.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	MAX_DEPTH = 256 /* of inlining, and of namespaces and blocks */
+};
+
+struct scope {
+	Dwarf_Die die;
+	struct tl_ranges children;
+	bool indexed, searched; /* the latter for a unit, once through and through */
+	struct scope *older;    /* in the list of all */
+	/* In a unit: the lines of code that the linker dropped pile up below this address. */
+	uint64_t debris_end;
+	/* In an inlined call: its name, and the caller's file and line. */
+	bool described;
+	struct tl_source_frame call;
+};
+
+struct tl_source {
+	struct tl_module *module;
+	const struct tl_image *image;
+	struct scope root, *newest;
+};
+
+struct resolved {
+	size_t count;
+	struct tl_source_frame frames[];
+};
+
+/* Linkers point dropped code at 0 or 1, or at the very top. */
+static void add_child(struct tl_source *source, struct scope *parent, Dwarf_Die *die)
+{
+	struct scope *child = NULL;
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (start <= 1)
+			parent->debris_end = TL_MAX(parent->debris_end, end);
+		if (start <= 1 || end <= start)
+			continue;
+		if (!child) {
+			child = malloc(sizeof(*child));
+			if (!child)
+				return;
+			*child = (struct scope){.die = *die, .older = source->newest};
+			source->newest = child;
+		}
+		tl_ranges_add(&parent->children, start, end, child,
+			      UINT32_MAX - (uint32_t)parent->children.count);
+	}
+}
+
+static bool may_hold(int tag, int wanted, bool thorough)
+{
+	if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
+		return true;
+	return wanted == DW_TAG_subprogram &&
+	       (thorough || tag == DW_TAG_namespace || tag == DW_TAG_module);
+}
+
+static void add_children(struct tl_source *source, struct scope *parent, Dwarf_Die *within,
+			 int wanted, bool thorough, unsigned depth)
+{
+	Dwarf_Die die;
+	if (depth == MAX_DEPTH || dwarf_child(within, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		if (tag == wanted)
+			add_child(source, parent, &die);
+		if (may_hold(tag, wanted, thorough))
+			add_children(source, parent, &die, wanted, thorough, depth + 1);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct scope *child_at(const struct scope *scope, uint64_t address)
+{
+	const struct tl_range *range = tl_ranges_find(&scope->children, address);
+	return range ? range->item : NULL;
+}
+
+/* Most functions are at the top or in namespaces. Types and functions are searched on a miss. */
+static struct scope *function_at(struct tl_source *source, struct scope *unit, uint64_t address)
+{
+	struct scope *function = child_at(unit, address);
+	while (!function && !unit->searched) {
+		Dwarf_Die full;
+		bool thorough = unit->searched = unit->indexed;
+		unit->indexed = true;
+		tl_ranges_clear(&unit->children);
+		if (tl_dwarf_full_unit(source->module, source->image, &unit->die, &full))
+			add_children(source, unit, &full, DW_TAG_subprogram, thorough, 0);
+		tl_ranges_sort(&unit->children);
+		function = child_at(unit, address);
+	}
+	return function;
+}
+
+static struct scope *call_at(struct tl_source *source, struct scope *scope, uint64_t address)
+{
+	if (TL_ONCE(scope->indexed)) {
+		add_children(source, scope, &scope->die, DW_TAG_inlined_subroutine, false, 0);
+		tl_ranges_sort(&scope->children);
+	}
+	return child_at(scope, address);
+}
+
+static struct tl_source *open_source(struct tl_module *module)
+{
+	if (!tl_module_machine(module) || !tl_module_intact(module))
+		return NULL;
+	struct tl_image *image = tl_image_has_dwarf(&module->file, "info")
+					 ? &module->file
+					 : tl_debug_file(module, true);
+	if (!image || !tl_image_has_dwarf(image, "info")) {
+		if (module->kind == TL_MODULE_FILE)
+			tl_module_remark(module,
+					 "no source lines: build it with -g, or install its "
+					 "debug file");
+		return NULL;
+	}
+	Dwarf *dwarf = tl_dwarf_of(module, image);
+	struct tl_source *source = dwarf ? calloc(1, sizeof(*source)) : NULL;
+	if (!source)
+		return NULL;
+	*source = (struct tl_source){.module = module, .image = image};
+	/* Not .debug_aranges, which clang leaves out. */
+	Dwarf_Die die;
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+		if (die.cu)
+			add_child(source, &source->root, &die);
+	tl_ranges_sort(&source->root.children);
+	return source;
+}
+
+void tl_source_free(struct tl_source *source)
+{
+	if (!source)
+		return;
+	for (struct scope *scope = source->newest, *older; scope; scope = older) {
+		older = scope->older;
+		tl_ranges_clear(&scope->children);
+		free(scope);
+	}
+	tl_ranges_clear(&source->root.children);
+	free(source);
+}
+
+static const char *text_in(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_in(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
+}
+
+static const char *name_of(struct tl_module *module, Dwarf_Die *die)
+{
+	const char *symbol = text_in(die, DW_AT_linkage_name);
+	if (!symbol)
+		symbol = text_in(die, DW_AT_MIPS_linkage_name);
+	return symbol ? tl_readable_name(module, symbol) : text_in(die, DW_AT_name);
+}
+
+static const char *full_path(struct tl_module *module, struct scope *unit, const char *file)
+{
+	if (!file || *file == '/')
+		return file;
+	const char *kept = tl_map_get(&module->texts, (uintptr_t)file);
+	if (kept)
+		return kept;
+	const char *folder = text_in(&unit->die, DW_AT_comp_dir);
+	char *path;
+	/* libdw has already put the folder before the files that lie right in it. */
+	if (!folder || !*folder ||
+	    (strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/') ||
+	    asprintf(&path, "%s/%s", folder, file) < 0)
+		return file;
+	return tl_module_keep(module, file, path);
+}
+
+static const struct tl_source_frame *describe(struct tl_module *module, struct scope *unit,
+					      struct scope *call)
+{
+	if (!TL_ONCE(call->described))
+		return &call->call;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+	call->call.name = name_of(module, &call->die);
+	if (number_in(&call->die, DW_AT_call_file, &number) &&
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
+		call->call.file = full_path(module, unit, dwarf_filesrc(files, number, NULL, NULL));
+	if (number_in(&call->die, DW_AT_call_line, &number))
+		call->call.line = (uint32_t)number;
+	return &call->call;
+}
+
+static void find_line(struct tl_module *module, struct scope *unit, uint64_t address,
+		      struct tl_source_frame *frame)
+{
+	if (address < unit->debris_end) {
+		tl_module_remark(module, "some lines are left out, because those of functions that "
+					 "the linker dropped overlap them");
+		return;
+	}
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	int number;
+	if (!line || dwarf_lineno(line, &number) != 0)
+		return;
+	frame->file = full_path(module, unit, dwarf_linesrc(line, NULL, NULL));
+	frame->line = (uint32_t)number;
+}
+
+/* Fills the frames outermost first, and gives their count. */
+static size_t walk(struct tl_source *source, uint64_t address, struct tl_source_frame *frames)
+{
+	struct scope *unit = child_at(&source->root, address);
+	if (!unit)
+		return 1;
+	struct scope *scope = function_at(source, unit, address);
+	size_t count = 1;
+	while (scope && count < MAX_DEPTH && (scope = call_at(source, scope, address))) {
+		const struct tl_source_frame *call = describe(source->module, unit, scope);
+		frames[count - 1].file = call->file;
+		frames[count - 1].line = call->line;
+		frames[count++] = (struct tl_source_frame){.name = call->name};
+	}
+	find_line(source->module, unit, address, &frames[count - 1]);
+	return count;
+}
+
+static struct resolved *resolve(struct tl_module *module, uint64_t offset)
+{
+	const struct tl_function *function = tl_module_function(module, offset);
+	struct tl_source_frame frames[MAX_DEPTH];
+	frames[0] = (struct tl_source_frame){.name = function ? function->name : NULL};
+	if (TL_ONCE(module->tried.source))
+		module->source = open_source(module);
+	uint64_t address;
+	size_t count = module->source && tl_module_address(module, offset, &address)
+			       ? walk(module->source, address, frames)
+			       : 1;
+	struct resolved *resolved = malloc(sizeof(*resolved) + count * sizeof(*frames));
+	if (!resolved || tl_map_put(&module->frames, offset, resolved)) {
+		free(resolved);
+		return NULL;
+	}
+	resolved->count = count;
+	for (size_t i = 0; i < count; i++)
+		resolved->frames[i] = frames[count - 1 - i];
+	return resolved;
+}
+
+size_t tl_module_source(struct tl_module *module, uint64_t offset,
+			const struct tl_source_frame **frames)
+{
+	static const struct tl_source_frame unknown;
+	const struct resolved *resolved = tl_map_get(&module->frames, offset);
+	if (!resolved)
+		resolved = resolve(module, offset);
+	*frames = resolved ? resolved->frames : &unknown;
+	return resolved ? resolved->count : 1;
+}

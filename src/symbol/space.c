@@ -1,0 +1,168 @@
+/* Address spaces. A child shares its parent's until either of them changes. */
+#include "symbol/parts.h"
+
+#include <string.h>
+
+const struct tl_space *tl_symbols_space(struct tl_symbols *symbols, uint32_t pid)
+{
+	static const struct tl_space empty;
+	const struct tl_space *space = tl_map_get(&symbols->spaces, pid);
+	return space ? space : &empty;
+}
+
+void tl_space_release(void *shared)
+{
+	struct tl_space *space = shared;
+	if (!space || --space->users)
+		return;
+	free(space->mappings);
+	free(space);
+}
+
+static bool reserve(struct tl_space *space, size_t count)
+{
+	if (count <= space->capacity)
+		return true;
+	struct tl_mapping *grown = reallocarray(space->mappings, count * 2, sizeof(*grown));
+	if (!grown)
+		return false;
+	space->mappings = grown;
+	space->capacity = count * 2;
+	return true;
+}
+
+/* The process's own copy, with a new version and room to split one mapping around another. */
+static struct tl_space *space_to_change(struct tl_symbols *symbols, uint32_t pid)
+{
+	struct tl_space *old = tl_map_get(&symbols->spaces, pid), *space = old;
+	size_t count = old ? old->count : 0;
+	if (!old || old->users > 1) {
+		space = calloc(1, sizeof(*space));
+		if (!space)
+			return NULL;
+		space->users = 1;
+		if (!reserve(space, count + 2) || tl_map_put(&symbols->spaces, pid, space)) {
+			tl_space_release(space);
+			return NULL;
+		}
+		for (; space->count < count; space->count++)
+			space->mappings[space->count] = old->mappings[space->count];
+		tl_space_release(old);
+	}
+	space->version = ++symbols->last_version;
+	return reserve(space, count + 2) ? space : NULL;
+}
+
+static size_t first_ending_after(const struct tl_space *space, uint64_t address)
+{
+	size_t low = 0, high = space->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (space->mappings[middle].end > address)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static void insert(struct tl_space *space, struct tl_mapping mapping)
+{
+	struct tl_mapping *all = space->mappings, pieces[3];
+	size_t first = first_ending_after(space, mapping.start), past = first, count = 0;
+	while (past < space->count && all[past].start < mapping.end)
+		past++;
+	if (first < past && all[first].start < mapping.start) {
+		pieces[count] = all[first];
+		pieces[count++].end = mapping.start;
+	}
+	pieces[count++] = mapping;
+	if (first < past && all[past - 1].end > mapping.end) {
+		pieces[count] = all[past - 1];
+		pieces[count].offset = tl_mapping_offset(&all[past - 1], mapping.end);
+		pieces[count++].start = mapping.end;
+	}
+	memmove(&all[first + count], &all[past], (space->count - past) * sizeof(*all));
+	memcpy(&all[first], pieces, count * sizeof(*all));
+	space->count += count - (past - first);
+}
+
+struct tally_error *tl_symbols_map(struct tl_symbols *symbols, const struct tl_mmap *mmap,
+				   struct tl_module **module)
+{
+	struct tl_mapping mapping = {.start = mmap->start, .offset = mmap->offset};
+	bool kernel = mmap->pid == TL_KERNEL_PID;
+	/* A recorder that may not see kernel addresses writes an empty range for the kernel. */
+	if (__builtin_add_overflow(mmap->start, mmap->length, &mapping.end) ||
+	    (kernel && !mmap->length && strncmp(mmap->path, "[kernel.", 8) == 0))
+		mapping.end = UINT64_MAX;
+	if (module)
+		*module = NULL;
+	if (mapping.end == mapping.start || (kernel && strncmp(mmap->path, "[guest.", 7) == 0))
+		return NULL;
+	TL_TRY(tl_module_for(symbols, mmap, &mapping.module));
+	if (kernel || mapping.module->kind == TL_MODULE_JIT)
+		mapping.offset = mapping.start;
+	else if (mapping.module->kind == TL_MODULE_VDSO)
+		mapping.offset = 0; /* old kernels report its address */
+	struct tl_space *space = space_to_change(symbols, mmap->pid);
+	if (!space)
+		return tl_no_memory();
+	insert(space, mapping);
+	if (module)
+		*module = mapping.module;
+	return NULL;
+}
+
+/* A child adds to inherited code on its own, and lists that in a map with its own pid. */
+static struct tally_error *inherit_generated_code(struct tl_symbols *symbols, uint32_t child)
+{
+	const struct tl_space *inherited = tl_symbols_space(symbols, child);
+	struct tl_module *own = NULL;
+	struct tl_space *space = NULL;
+	for (size_t i = 0; i < inherited->count; i++) {
+		struct tl_module *module = inherited->mappings[i].module;
+		if (module->kind != TL_MODULE_JIT || !module->has_code)
+			continue;
+		if (!space) {
+			TL_TRY(tl_module_for(symbols, &(struct tl_mmap){.pid = child, .path = ""},
+					     &own));
+			if (module->index < own->index)
+				own->jit_parent = module;
+			inherited = space = space_to_change(symbols, child);
+			if (!space)
+				return tl_no_memory();
+		}
+		space->mappings[i].module = own;
+	}
+	return NULL;
+}
+
+struct tally_error *tl_symbols_fork(struct tl_symbols *symbols, uint32_t parent, uint32_t child)
+{
+	if (parent == child || child == TL_KERNEL_PID || parent == TL_KERNEL_PID)
+		return NULL;
+	tl_symbols_forget(symbols, child);
+	struct tl_space *space = tl_map_get(&symbols->spaces, parent);
+	if (!space)
+		return NULL;
+	if (tl_map_put(&symbols->spaces, child, space))
+		return tl_no_memory();
+	space->users++;
+	return inherit_generated_code(symbols, child);
+}
+
+struct tally_error *tl_symbols_exec(struct tl_symbols *symbols, uint32_t pid)
+{
+	tl_symbols_forget(symbols, pid);
+	return tl_map_put(&symbols->newborn, pid, symbols) ? tl_no_memory() : NULL;
+}
+
+void tl_symbols_forget(struct tl_symbols *symbols, uint32_t pid)
+{
+	if (pid == TL_KERNEL_PID)
+		return;
+	tl_space_release(tl_map_remove(&symbols->spaces, pid));
+	/* Whatever has the pid next generates other code. */
+	tl_map_remove(&symbols->modules_by_identity, pid);
+}

@@ -1,0 +1,81 @@
+#include "symbol/kallsyms.h"
+#include "symbol/parts.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static char *default_cache(void)
+{
+	const char *chosen = secure_getenv("PERF_BUILDID_DIR"), *home = secure_getenv("HOME");
+	if (chosen || !home)
+		return strdup(chosen ? chosen : "");
+	char *path;
+	return asprintf(&path, "%s/.debug", home) < 0 ? NULL : path;
+}
+
+static struct tally_error *check_place(const char *path, bool folder, const char *what)
+{
+	struct stat status;
+	if (!path || !*path)
+		return NULL;
+	if (stat(path, &status))
+		return tl_system_error(errno, "cannot use %s as %s", path, what);
+	if (folder ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))
+		return NULL;
+	return tl_error(TALLY_ERROR_INVALID, "cannot use %s as %s: it is not a %s", path, what,
+			folder ? "folder" : "regular file");
+}
+
+struct tally_error *tl_symbols_new(const struct tally_symbol_options *options,
+				   struct tl_symbols **symbols)
+{
+	struct tally_symbol_options chosen;
+	TL_TRY(TL_COPY_OPTIONS(&chosen, options));
+	TL_TRY(check_place(chosen.root, true, "the root of recorded files"));
+	TL_TRY(check_place(chosen.kallsyms, false, "kallsyms"));
+	struct tl_symbols *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	bool has_root = chosen.root && strcmp(chosen.root, "/") != 0;
+	made->root = strdup(has_root ? chosen.root : "");
+	made->cache = chosen.build_id_cache ? strdup(chosen.build_id_cache) : default_cache();
+	made->kallsyms = strdup(chosen.kallsyms ? chosen.kallsyms : "");
+	made->mangled = chosen.mangled;
+	if (!made->root || asprintf(&made->debug_folders, "%s:%s/usr/lib/debug%s",
+				    chosen.debug_folders ? chosen.debug_folders : "", made->root,
+				    *made->root ? ":/usr/lib/debug" : "") < 0)
+		made->debug_folders = NULL;
+	if (!made->cache || !made->kallsyms || !made->debug_folders) {
+		tl_symbols_free(made);
+		return tl_no_memory();
+	}
+	*symbols = made;
+	return NULL;
+}
+
+void tl_symbols_free(struct tl_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	for (size_t i = 0; i < symbols->module_count; i++)
+		tl_module_free(symbols->modules[i]);
+	free(symbols->modules);
+	tl_map_clear(&symbols->modules_by_identity, NULL);
+	tl_map_clear(&symbols->expected, free);
+	tl_map_clear(&symbols->newborn, NULL);
+	tl_map_clear(&symbols->spaces, tl_space_release);
+	tl_kallsyms_free(symbols->saved_kallsyms);
+	tl_kallsyms_free(symbols->running_kallsyms);
+	tl_debuginfod_free(symbols->debuginfod);
+	char *texts[] = {symbols->root, symbols->cache,   symbols->debug_folders, symbols->kallsyms,
+			 symbols->host, symbols->release, symbols->arch};
+	for (size_t i = 0; i < TL_LENGTH(texts); i++)
+		free(texts[i]);
+	free(symbols);
+}
+
+struct tl_module *tl_symbols_module(const struct tl_symbols *symbols, size_t index)
+{
+	return index < symbols->module_count ? symbols->modules[index] : NULL;
+}

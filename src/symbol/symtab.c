@@ -1,0 +1,179 @@
+/* A module's ELF symbol tables. */
+#include "symbol/parts.h"
+
+#include <lzma.h>
+#include <string.h>
+
+enum {
+	MAX_MINI_DEBUG_BYTES = 256 << 20
+};
+
+/* Of aliases, perf shows the strongest binding, then the fewest underscores, then the longest. */
+static uint32_t rank_of(const GElf_Sym *symbol, const char *name, size_t index)
+{
+	unsigned binding = GELF_ST_BIND(symbol->st_info);
+	uint32_t strength = binding == STB_WEAK ? 0 : binding == STB_GLOBAL ? 2 : 1;
+	uint32_t underscores = (uint32_t)TL_MIN(strspn(name, "_"), 3);
+	uint32_t length = (uint32_t)strnlen(name, 255);
+	uint32_t earliness = 0xfffff - (uint32_t)TL_MIN(index, 0xfffff);
+	return strength << 30 | (3 - underscores) << 28 | length << 20 | earliness;
+}
+
+/* The end of the code section that holds the symbol, or 0 if it is not in one. */
+static uint64_t code_end(Elf *elf, const GElf_Sym *symbol, Elf32_Word wide_index)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+		return 0;
+	if (symbol->st_shndx >= SHN_LORESERVE && symbol->st_shndx != SHN_XINDEX)
+		return 0;
+	size_t index = symbol->st_shndx == SHN_XINDEX ? wide_index : symbol->st_shndx;
+	GElf_Shdr header;
+	if (!gelf_getshdr(elf_getscn(elf, index), &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+	    symbol->st_value - header.sh_addr >= header.sh_size)
+		return 0;
+	return header.sh_addr + header.sh_size;
+}
+
+/* Arm's $x and $d, the assembler's .L labels and annobin's marks are not functions. */
+static bool is_marker(const GElf_Sym *symbol, const char *name)
+{
+	return !*name ||
+	       (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && (*name == '$' || *name == '.'));
+}
+
+static bool read_table(struct tl_module *module, const struct tl_image *image, unsigned type)
+{
+	Elf_Scn *section = tl_image_section_of_type(image, type);
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || !gelf_getshdr(section, &header))
+		return false;
+	Elf_Data *wide =
+		type == SHT_SYMTAB
+			? elf_getdata(tl_image_section_of_type(image, SHT_SYMTAB_SHNDX), NULL)
+			: NULL;
+	size_t before = module->table.count;
+	GElf_Sym symbol;
+	Elf32_Word wide_index = 0;
+	for (int i = 1; gelf_getsymshndx(data, wide, i, &symbol, &wide_index); i++) {
+		if (image->header.e_machine == EM_ARM)
+			symbol.st_value &= ~(uint64_t)1; /* the Thumb bit */
+		uint64_t limit = code_end(image->elf, &symbol, wide_index);
+		char *name = limit ? elf_strptr(image->elf, header.sh_link, symbol.st_name) : NULL;
+		if (!name || is_marker(&symbol, name))
+			continue;
+		uint64_t size = TL_MIN(symbol.st_size, limit - symbol.st_value);
+		if (!tl_ranges_add(size ? &module->table : &module->labels, symbol.st_value,
+				   size ? symbol.st_value + size : limit, name,
+				   rank_of(&symbol, name, (size_t)i)))
+			break;
+	}
+	return module->table.count > before || module->labels.count;
+}
+
+static void *unpack_xz(const Elf_Data *packed, size_t *size)
+{
+	for (size_t room = packed->d_size * 16; room <= MAX_MINI_DEBUG_BYTES; room *= 4) {
+		TL_AUTO_FREE uint8_t *buffer = malloc(room);
+		uint64_t memory_limit = MAX_MINI_DEBUG_BYTES;
+		size_t used = 0;
+		*size = 0;
+		lzma_ret result = buffer ? lzma_stream_buffer_decode(
+						   &memory_limit, 0, NULL, packed->d_buf, &used,
+						   packed->d_size, buffer, size, room)
+					 : LZMA_MEM_ERROR;
+		if (result != LZMA_BUF_ERROR)
+			return result == LZMA_OK ? TL_TAKE(buffer) : NULL;
+	}
+	return NULL;
+}
+
+/* MiniDebugInfo has the functions that the dynamic table lacks. */
+static bool read_mini_table(struct tl_module *module)
+{
+	const Elf_Data *packed = tl_image_data(&module->file, ".gnu_debugdata");
+	size_t size;
+	void *memory = packed ? unpack_xz(packed, &size) : NULL;
+	return memory && tl_image_adopt(&module->mini, memory, size) == 0 &&
+	       read_table(module, &module->mini, SHT_SYMTAB);
+}
+
+static void load(struct tl_module *module)
+{
+	if (!tl_module_intact(module))
+		return;
+	/* A debug file goes first, for the sake of files that kept only some of their symbols. */
+	bool whole =
+		(tl_debug_file(module, false) && read_table(module, &module->debug, SHT_SYMTAB)) ||
+		read_table(module, &module->file, SHT_SYMTAB);
+	if (!whole) {
+		whole = read_mini_table(module) || (tl_debug_file(module, true) &&
+						    read_table(module, &module->debug, SHT_SYMTAB));
+		if (!whole || module->mini.elf)
+			read_table(module, &module->file, SHT_DYNSYM);
+	}
+	module->stripped = !whole;
+	tl_ranges_sort(&module->table);
+	tl_ranges_sort(&module->labels);
+}
+
+static uint64_t next_start(const struct tl_ranges *ranges, uint64_t address)
+{
+	size_t next = tl_ranges_up_to(ranges, address);
+	return next < ranges->count ? ranges->all[next].start : UINT64_MAX;
+}
+
+/*
+ * Assembly often has symbols without a size. One reaches as far as its call-frame entry. Lacking
+ * that, it reaches the next sign of another function, but only if no symbols were stripped.
+ */
+static bool find_label(struct tl_module *module, uint64_t address, struct tl_range *symbol)
+{
+	const struct tl_range *label = tl_ranges_find(&module->labels, address);
+	if (!label || tl_ranges_find(&module->table, label->start))
+		return false;
+	const struct tl_ranges *frames = tl_frame_ranges(module);
+	const struct tl_range *frame = tl_ranges_find(frames, label->start);
+	if (!frame && (module->stripped || !module->file.elf))
+		return false;
+	uint64_t limits[] = {frame ? frame->end : next_start(frames, label->start),
+			     next_start(&module->table, label->start),
+			     next_start(&module->labels, label->start)};
+	*symbol = *label;
+	for (size_t i = 0; i < TL_LENGTH(limits); i++)
+		symbol->end = TL_MIN(symbol->end, limits[i]);
+	return address < symbol->end;
+}
+
+static void explain_miss(struct tl_module *module)
+{
+	const struct tl_build_id *id = tl_module_build_id(module);
+	if (!module->stripped)
+		tl_module_remark(module, "some addresses are covered by no symbol");
+	else if (module->kind == TL_MODULE_VDSO)
+		tl_module_remark(module, "only its entry points have names");
+	else if (!elf_nextscn(module->file.elf, NULL))
+		tl_module_remark(module, "no names: its section table is missing or cut off");
+	else if (id->size)
+		tl_module_remark(module,
+				 "it is stripped, so only exported functions have names; install "
+				 "the debug file of build %s, or set DEBUGINFOD_URLS",
+				 TL_BUILD_ID(id));
+	else
+		tl_module_remark(module, "it is stripped, so only exported functions have names");
+}
+
+bool tl_elf_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol)
+{
+	if (TL_ONCE(module->tried.table))
+		load(module);
+	const struct tl_range *sized = tl_ranges_find(&module->table, address);
+	if (sized)
+		*symbol = *sized;
+	if (sized || tl_plt_symbol(module, address, symbol) || find_label(module, address, symbol))
+		return true;
+	if (TL_ONCE(module->tried.explaining))
+		explain_miss(module);
+	return false;
+}
