@@ -101,6 +101,10 @@ struct tally_log_task {
 	int32_t parent_pid, parent_tid;
 };
 
+/*
+ * A record with samples_only and the time 0 is an event's total for the whole run. Where a log has
+ * such totals, they replace the counts of the rings, which include records that were no samples.
+ */
 struct tally_log_lost {
 	uint64_t count;
 	bool samples_only; /* dropped before the ring; otherwise records that met a full ring */
@@ -127,7 +131,7 @@ struct tally_log_record {
 	int32_t pid, tid, cpu; /* -1 if unknown */
 	uint64_t time;         /* nanoseconds; 0 if unknown */
 	size_t event;          /* an index. Only samples are sure not to have TALLY_LOG_NO_EVENT. */
-	uint64_t id;           /* the kernel's for the counter, or 0 */
+	uint64_t id;           /* the counter's in this log, or 0 */
 	const void *bytes;     /* what follows the record's header, in the log's byte order */
 	size_t byte_count;     /* for TALLY_LOG_OTHER, without the time and ids at the end */
 	union {

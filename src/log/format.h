@@ -5,8 +5,9 @@
 #include <tally/log.h>
 
 #define TL_LOG_MAGIC UINT64_C(0x32454c4946524550)    /* "PERFILE2" */
-#define TL_LOG_MAGIC_V1 UINT64_C(0x454c494646524550) /* "PERFFILE" */
 #define TL_OWN_MAGIC UINT64_C(0x474f4c594c4c4154)    /* "TALLYLOG" */
+
+#define TL_KERNEL_PATH "[kernel.kallsyms]"
 
 /* Fields that are newer than the oldest kernel headers that we build with. */
 #define TL_FORMAT_LOST (1U << 4)
@@ -16,11 +17,13 @@ enum {
 	TL_LOG_FORMAT = 1,
 	TL_RECORD_MAX = 65528,
 	TL_STREAM_HEADER_SIZE = 16,
-	TL_ATTR_SIZE = 128, /* what is written: perf refuses more than it knows */
+	TL_UPDATE_OF_NAME = 2,
+	TL_ATTR_SIZE = PERF_ATTR_SIZE_VER5, /* what is written: perf refuses more than it knows */
 	/* Bits of a sample's misc that the kernel leaves unused hold enum tally_log_cut. */
 	TL_CUT_SHIFT = 8,
 	TL_CUT_MASK = 7 << TL_CUT_SHIFT,
 	TL_MISC_BUILD_ID_SIZE = 1 << 15,
+	TL_MISC_FILTERED = 1 << 15, /* "lost" samples that a filter of the user's dropped */
 };
 
 enum tl_record_type {
@@ -30,13 +33,12 @@ enum tl_record_type {
 	TL_RECORD_TRACING_DATA = 66,
 	TL_RECORD_BUILD_ID = 67,
 	TL_RECORD_ROUND = 68,
-	TL_RECORD_ID_INDEX = 69,
 	TL_RECORD_AUXTRACE = 71,
 	TL_RECORD_EVENT_UPDATE = 78,
 	TL_RECORD_FEATURE = 80,
 	TL_RECORD_COMPRESSED = 81,
 	TL_RECORD_COMPRESSED2 = 83,
-	TL_RECORD_LAST_OF_PERF = 86,
+	TL_RECORD_LAST_OF_PERF = 84,
 
 	TL_SIMPLEPERF_FIRST = 32769,
 	TL_SIMPLEPERF_SPLIT = 32772,
@@ -57,7 +59,6 @@ enum tl_feature {
 	TL_FEATURE_CPU = 8,
 	TL_FEATURE_COMMAND = 11,
 	TL_FEATURE_EVENTS = 12,
-	TL_FEATURE_BRANCH_STACK = 15,
 	TL_FEATURE_GROUPS = 17,
 	TL_FEATURE_DIRECTORY = 24,
 	TL_FEATURE_COMPRESSED = 27,

@@ -1,0 +1,162 @@
+/* tally dump: a log's records, one on each line. */
+#include "commands.h"
+#include "common/fail.h"
+#include "common/options.h"
+#include "common/text.h"
+#include "profile/dump/records.h"
+#include "profile/input.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char usage[] =
+	"Usage: tally dump [OPTIONS] [FILE]\n\n"
+	"Prints the records of a log from Tally, perf or simpleperf, one on each line and in\n"
+	"the order of their times. The last line counts them and says if the log is complete.\n\n"
+	"  -i, --input FILE     the log; - for a pipe (default tally.data, or else perf.data)\n"
+	"  -o, --output FILE    write there, and not to standard output\n"
+	"      --format FORMAT  text, or json for one object on each line\n"
+	"      --json           short for --format json\n"
+	"      --file-order     keep the order of the file, and hold nothing back\n"
+	"      --summary        leave out the records\n\n"
+	"Examples:\n"
+	"  tally dump | less -S\n"
+	"  tally dump --json | jq -r 'select(.kind == \"map\") | .path'\n"
+	"  perf record -o - -e sched:sched_switch -a sleep 1 | tally dump -i -\n";
+
+struct request {
+	const char *input, *output;
+	bool json, file_order, summary, help;
+};
+
+static struct request parse_request(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"input", required_argument, NULL, 'i'}, {"output", required_argument, NULL, 'o'},
+		{"format", required_argument, NULL, 'F'}, {"json", no_argument, NULL, 'J'},
+		{"file-order", no_argument, NULL, 'O'}, {"summary", no_argument, NULL, 'S'},
+		{"help", no_argument, NULL, 'h'}, {0}};
+	struct request request = {0};
+	for (int letter; (letter = next_option(argc, argv, ":i:o:h", options)) != -1;) {
+		if (letter == 'i')
+			request.input = optarg;
+		else if (letter == 'o')
+			request.output = strcmp(optarg, "-") ? optarg : NULL;
+		else if (letter == 'F')
+			request.json = parse_choice("--format", optarg, (const char *[]){"text", "json", NULL});
+		request.json |= letter == 'J';
+		request.file_order |= letter == 'O';
+		request.summary |= letter == 'S';
+		request.help |= letter == 'h';
+	}
+	if (optind < argc && !request.input)
+		request.input = argv[optind++];
+	if (optind < argc)
+		fail("dump reads one log, so '%s' is one too many", argv[optind]);
+	return request;
+}
+
+/* Emptying a log by mistake would lose it, and crash its reader. */
+static FILE *open_output(const char *path)
+{
+	struct stat status;
+	struct tally_log *log;
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+		struct tally_error *error = tally_log_open(path, NULL, &log);
+		if (!error)
+			fail_with_fix("-i names the log to read; give -o another file", "%s is a log, and will not be overwritten", path);
+		tally_error_free(error);
+	}
+	FILE *out = fopen(path, "we");
+	if (!out)
+		fail("cannot write to %s: %s", path, strerror(errno));
+	return out;
+}
+
+static void dump_event(struct line *line, const struct tally_log *log, size_t index)
+{
+	const struct tally_log_event *event = tally_log_event(log, index);
+	line_begin(line, "event", NULL);
+	line_count(line, "index", index);
+	line_text(line, "name", event->name);
+	line_count(line, "type", event->attr->type);
+	line_hex(line, "config", event->attr->config);
+	line_count(line, event->attr->freq ? "frequency" : "period", event->attr->sample_period);
+	line_hex(line, "sample_type", event->attr->sample_type);
+	line_count(line, "leader", event->leader);
+	if (event->handle != TALLY_LOG_NO_HANDLE)
+		line_count(line, "handle", event->handle);
+	line_end(line);
+}
+
+static void dump_machine(struct line *line, const struct tally_log_info *info)
+{
+	line_begin(line, "log", NULL);
+	line_text(line, "layout", info->stream ? "stream" : "file");
+	line_flag(line, "compressed", info->compressed);
+	line_text(line, "recorder", info->recorder);
+	line_text(line, "host", info->host);
+	line_text(line, "kernel", info->kernel);
+	line_text(line, "arch", info->arch);
+	line_text(line, "cpu", info->cpu);
+	line_text(line, "command", info->command);
+	line_end(line);
+}
+
+/* It comes last, because a stream tells about itself as it goes. */
+static void dump_summary(struct line *line, const struct tally_log *log, uint64_t records)
+{
+	const struct tally_log_info *info = tally_log_info(log);
+	dump_machine(line, info);
+	for (size_t i = 0; i < info->event_count; i++)
+		dump_event(line, log, i);
+	for (size_t i = 0; !line->is_json && tally_log_note(log, i); i++)
+		put_note(line->out, tally_log_note(log, i));
+	line_begin(line, "summary", NULL);
+	line_count(line, "records", records);
+	line_count(line, "samples", info->samples);
+	line_count(line, "lost", info->lost);
+	line_count(line, "unknown", info->unknown);
+	line_count(line, "damaged", info->damaged);
+	line_count(line, "out_of_order", info->out_of_order);
+	line_flag(line, "complete", info->complete);
+	if (line->is_json) {
+		line_open_list(line, "notes");
+		for (size_t i = 0; tally_log_note(log, i); i++)
+			line_text(line, NULL, tally_log_note(log, i));
+		line_close_list(line);
+	}
+	line_end(line);
+}
+
+int dump_command(int argc, char **argv)
+{
+	struct request request = parse_request(argc, argv);
+	if (request.help)
+		return fputs(usage, stdout) < 0;
+	struct tally_log_options options = {sizeof(options), .ordered = !request.file_order};
+	struct tally_log *log = open_input(request.input, &options);
+	const struct tally_log_info *info = tally_log_info(log);
+	struct line line = {request.output ? open_output(request.output) : stdout, .is_json = request.json};
+	struct tracepoints tracepoints = {0};
+	uint64_t records = 0;
+	while (!info->ended && !ferror(line.out)) {
+		const struct tally_log_record *record;
+		check(tally_log_next(log, &record));
+		records += record != NULL;
+		if (record && !request.summary)
+			dump_record(&line, log, &tracepoints, record);
+		else if (!record && !info->ended) /* a pipe that does not block */
+			poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
+	}
+	dump_summary(&line, log, records);
+	flush_or_fail(line.out, request.output ? request.output : "standard output");
+	if (request.output)
+		fclose(line.out);
+	tracepoints_clear(&tracepoints);
+	tally_log_free(log);
+	return 0;
+}

@@ -1,0 +1,187 @@
+/* A sample's fields, in the order that the kernel writes them. */
+#include "base/util.h"
+#include "log/decode.h"
+
+/* Words in place where that can be, or else a copy that is aligned and in our byte order. */
+static const uint64_t *take_words(struct tl_decoder *decoder, struct tl_cursor *in, uint64_t count)
+{
+	const void *first = tl_take(in, count, 8);
+	if (!first || !count)
+		return NULL;
+	if (!in->swap && (uintptr_t)first % 8 == 0)
+		return first;
+	/* Only the first copy of a record makes the buffer grow, so none moves. */
+	struct tl_buffer *words = &decoder->words;
+	if (!words->size && !tl_buffer_reserve(words, decoder->record.byte_count)) {
+		in->overrun = true;
+		return NULL;
+	}
+	const void *copy = words->bytes + words->size;
+	for (struct tl_cursor from = tl_cursor(first, count * 8, in->swap); tl_left(&from);)
+		tl_put64(words, tl_take64(&from));
+	return copy;
+}
+
+static void take_value(struct tl_decoder *decoder, uint64_t format, uint64_t count,
+		       struct tl_cursor *in)
+{
+	struct tally_log_value value = {.event = decoder->record.event, .value = count};
+	if (format & PERF_FORMAT_ID) {
+		value.id = tl_take64(in);
+		struct tl_log_id *known = tl_schema_find_id(decoder->schema, value.id);
+		value.event = known ? known->event : TALLY_LOG_NO_EVENT;
+		if (known && decoder->schema->events[known->event]->attr.inherit) {
+			known = tl_schema_thread_id(decoder->schema, value.id, decoder->record.tid);
+			decoder->values.failed |= !known;
+		}
+		if (known) {
+			value.delta = count >= known->last_value ? count - known->last_value : count;
+			known->last_value = count;
+		}
+	}
+	if (format & TL_FORMAT_LOST)
+		tl_take64(in);
+	tl_put(&decoder->values, &value, sizeof(value));
+}
+
+static void take_values(struct tl_decoder *decoder, uint64_t format, struct tl_cursor *in)
+{
+	struct tally_log_sample *sample = &decoder->record.sample;
+	uint64_t first = tl_take64(in);
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+		sample->enabled_ns = tl_take64(in);
+	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+		sample->running_ns = tl_take64(in);
+	decoder->values.size = 0;
+	if (format & PERF_FORMAT_GROUP)
+		for (uint64_t i = 0; i < first && !in->overrun; i++)
+			take_value(decoder, format, tl_take64(in), in);
+	else
+		take_value(decoder, format, first, in);
+	in->overrun |= decoder->values.failed;
+	sample->values = (const void *)decoder->values.bytes;
+	sample->value_count = decoder->values.size / sizeof(*sample->values);
+}
+
+/* Big-endian compilers lay out bit fields from the top of the word. */
+static uint64_t mirror_branch_flags(uint64_t flags)
+{
+	static const unsigned widths[] = {1, 1, 1, 1, 16, 4, 2, 4, 3};
+	uint64_t mirrored = 0;
+	unsigned at = 0;
+	for (size_t i = 0; i < TL_LENGTH(widths); at += widths[i++])
+		mirrored |= flags << at >> (64 - widths[i]) << at;
+	return mirrored;
+}
+
+static void take_branches(struct tl_decoder *decoder, uint64_t options, struct tl_cursor *in)
+{
+	struct tally_log_sample *sample = &decoder->record.sample;
+	uint64_t count = tl_take64(in);
+	count = TL_MIN(count, UINT32_MAX);
+	if (options & PERF_SAMPLE_BRANCH_HW_INDEX)
+		tl_take64(in);
+	sample->branches = (const void *)take_words(decoder, in, 3 * count);
+	sample->branch_count = count;
+	if (sample->branches && in->swap) {
+		uint64_t *end = (void *)(decoder->words.bytes + decoder->words.size);
+		for (uint64_t *entry = end - 3 * count; entry < end; entry += 3)
+			entry[2] = mirror_branch_flags(entry[2]);
+	}
+	if (options & TL_BRANCH_COUNTERS)
+		tl_take(in, count, 8);
+}
+
+static void take_user_state(struct tl_decoder *decoder, const struct perf_event_attr *attr,
+			    struct tl_cursor *in)
+{
+	struct tally_log_sample *sample = &decoder->record.sample;
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
+		sample->regs_abi = (uint32_t)tl_take64(in);
+	if (sample->regs_abi) {
+		sample->regs_mask = attr->sample_regs_user;
+		sample->regs =
+			take_words(decoder, in, (uint64_t)__builtin_popcountll(sample->regs_mask));
+	}
+	uint64_t room = attr->sample_type & PERF_SAMPLE_STACK_USER ? tl_take64(in) : 0;
+	if (room) {
+		sample->stack = tl_take(in, room, 1);
+		uint64_t filled = tl_take64(in);
+		sample->stack_size = TL_MIN(filled, room);
+	}
+}
+
+static void take_tail(const struct perf_event_attr *attr, struct tl_cursor *in,
+		      struct tally_log_sample *sample)
+{
+	uint64_t type = attr->sample_type;
+	if (type & PERF_SAMPLE_WEIGHT)
+		sample->weight = tl_take64(in);
+	else if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+		sample->weight = (uint32_t)tl_take64(in);
+	if (type & PERF_SAMPLE_DATA_SRC)
+		sample->data_source = tl_take64(in);
+	if (type & PERF_SAMPLE_TRANSACTION)
+		sample->transaction = tl_take64(in);
+	if (type & PERF_SAMPLE_REGS_INTR && tl_take64(in))
+		tl_take(in, (uint64_t)__builtin_popcountll(attr->sample_regs_intr), 8);
+	if (type & PERF_SAMPLE_PHYS_ADDR)
+		sample->physical_address = tl_take64(in);
+	if (type & PERF_SAMPLE_CGROUP)
+		sample->cgroup = tl_take64(in);
+}
+
+static void take_head(const struct perf_event_attr *attr, struct tl_cursor *in,
+		      struct tally_log_record *record)
+{
+	uint64_t type = attr->sample_type;
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		record->id = tl_take64(in);
+	if (type & PERF_SAMPLE_IP)
+		record->sample.ip = tl_take64(in);
+	if (type & PERF_SAMPLE_TID) {
+		record->pid = (int32_t)tl_take32(in);
+		record->tid = (int32_t)tl_take32(in);
+	}
+	if (type & PERF_SAMPLE_TIME)
+		record->time = tl_take64(in);
+	if (type & PERF_SAMPLE_ADDR)
+		record->sample.address = tl_take64(in);
+	if (type & PERF_SAMPLE_ID)
+		record->id = tl_take64(in);
+	if (type & PERF_SAMPLE_STREAM_ID)
+		tl_take64(in);
+	if (type & PERF_SAMPLE_CPU) {
+		record->cpu = (int32_t)tl_take32(in);
+		tl_take32(in);
+	}
+	if (type & PERF_SAMPLE_PERIOD)
+		record->sample.period = tl_take64(in);
+	else
+		record->sample.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+}
+
+bool tl_decode_sample(struct tl_decoder *decoder, const struct perf_event_attr *attr,
+		      struct tl_cursor *in)
+{
+	struct tally_log_sample *sample = &decoder->record.sample;
+	uint64_t type = attr->sample_type;
+	decoder->record.kind = TALLY_LOG_SAMPLE;
+	decoder->words.size = 0;
+	take_head(attr, in, &decoder->record);
+	if (type & PERF_SAMPLE_READ)
+		take_values(decoder, attr->read_format, in);
+	if (type & PERF_SAMPLE_CALLCHAIN) {
+		sample->chain_length = tl_take64(in);
+		sample->chain = take_words(decoder, in, sample->chain_length);
+	}
+	if (type & PERF_SAMPLE_RAW) {
+		sample->raw_size = tl_take32(in);
+		sample->raw = tl_take(in, sample->raw_size, 1);
+	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		take_branches(decoder, attr->branch_sample_type, in);
+	take_user_state(decoder, attr, in);
+	take_tail(attr, in, sample);
+	return !in->overrun;
+}

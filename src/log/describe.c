@@ -1,0 +1,246 @@
+/* What a log says before its records: its events and its machine. */
+#include "base/util.h"
+#include "log/tracing.h"
+#include "log/writer.h"
+
+#include <sys/utsname.h>
+
+enum {
+	COMMAND_MAX = 32 << 10,
+	ZSTD_METHOD = 1,
+};
+
+/* These concern the machine and the recorder, and so fit into a record. */
+static const enum tl_feature small_features[] = {
+	TL_FEATURE_HOST, TL_FEATURE_KERNEL, TL_FEATURE_RECORDER, TL_FEATURE_ARCH,
+	TL_FEATURE_CPUS, TL_FEATURE_COMMAND, TL_FEATURE_COMPRESSED,
+};
+
+void tl_describe_command(const char *const *command, struct tl_buffer *out)
+{
+	uint32_t count = 0;
+	for (size_t size = 0; command && command[count]; count++)
+		if ((size += strlen(command[count]) + 12) > COMMAND_MAX)
+			break;
+	if (count)
+		tl_put32(out, count);
+	for (uint32_t i = 0; i < count; i++)
+		tl_put_sized_text(out, command[i]);
+}
+
+static void put_events(const struct tally_log_writer *writer, struct tl_buffer *out)
+{
+	tl_put32(out, (uint32_t)writer->stored.event_count);
+	tl_put32(out, TL_ATTR_SIZE);
+	for (size_t i = 0; i < writer->stored.event_count; i++) {
+		const struct tally_log_event *event = &writer->stored.events[i]->public;
+		tl_put(out, event->attr, TL_ATTR_SIZE);
+		tl_put32(out, (uint32_t)(writer->ids[i].size / 8));
+		tl_put_sized_text(out, event->name);
+		tl_put(out, writer->ids[i].bytes, writer->ids[i].size);
+	}
+}
+
+static uint32_t group_size(const struct tl_schema *schema, size_t leader)
+{
+	size_t end = leader;
+	while (end < schema->event_count && schema->events[end]->public.leader == leader)
+		end++;
+	return (uint32_t)(end - leader);
+}
+
+static void put_groups(const struct tl_schema *schema, struct tl_buffer *out)
+{
+	uint32_t count = 0;
+	for (size_t i = 0; i < schema->event_count; i++)
+		count += group_size(schema, i) > 1;
+	if (count)
+		tl_put32(out, count);
+	for (size_t i = 0; i < schema->event_count; i++) {
+		if (group_size(schema, i) < 2)
+			continue;
+		tl_put_sized_text(out, "{anon_group}");
+		tl_put32(out, (uint32_t)i);
+		tl_put32(out, group_size(schema, i));
+	}
+}
+
+/* Puts nothing if the log lacks the feature. */
+static void put_feature(const struct tally_log_writer *writer, const struct utsname *system,
+			enum tl_feature feature, struct tl_buffer *out)
+{
+	switch (feature) {
+	case TL_FEATURE_TRACING_DATA:
+		tl_tracing_put(&writer->stored, out);
+		break;
+	case TL_FEATURE_HOST:
+		tl_put_sized_text(out, system->nodename);
+		break;
+	case TL_FEATURE_KERNEL:
+		tl_put_sized_text(out, system->release);
+		break;
+	case TL_FEATURE_RECORDER:
+		tl_put_sized_text(out, "tally " TL_VERSION);
+		break;
+	case TL_FEATURE_ARCH:
+		tl_put_sized_text(out, system->machine);
+		break;
+	case TL_FEATURE_CPUS:
+		tl_put32(out, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+		tl_put32(out, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+		break;
+	case TL_FEATURE_COMMAND:
+		tl_put(out, writer->command.bytes, writer->command.size);
+		break;
+	case TL_FEATURE_EVENTS:
+		put_events(writer, out);
+		break;
+	case TL_FEATURE_GROUPS:
+		put_groups(&writer->stored, out);
+		break;
+	case TL_FEATURE_COMPRESSED:
+		/* A version, the method, its level, the ratio, and the room that unpacking needs. */
+		if (writer->compression)
+			tl_put(out, (int32_t[]){0, ZSTD_METHOD, writer->compression, 0, 8 * TL_BATCH_SIZE}, 20);
+		break;
+	default:
+		break;
+	}
+}
+
+static void put_own(struct tl_buffer *out, enum tl_own_kind kind, size_t event, struct tally_log_mark mark)
+{
+	struct tally_log_record record = {.pid = -1, .tid = -1, .cpu = -1, .event = event, .mark = mark};
+	/* Only a tracepoint's format can be too large, and the tracing data has that too. */
+	if (tl_encode_own(kind, &record, out))
+		return;
+	record.mark.data_size = 0;
+	tl_encode_own(kind, &record, out);
+}
+
+static void put_own_event(struct tally_log_writer *writer, size_t index)
+{
+	const struct tally_log_event *event = &writer->stored.events[index]->public;
+	put_own(&writer->ready, TL_OWN_EVENT, index,
+		(struct tally_log_mark){.handle = event->handle,
+					.value = event->leader,
+					.text = event->name,
+					.data = event->format,
+					.data_size = event->format ? strlen(event->format) : 0});
+}
+
+static void put_feature_record(struct tally_log_writer *writer, const struct utsname *system,
+			       enum tl_feature feature)
+{
+	TL_CLEANUP(tl_buffer_free) struct tl_buffer body = {0};
+	struct tl_buffer *out = &writer->ready;
+	put_feature(writer, system, feature, &body);
+	out->failed |= body.failed;
+	if (body.size && writer->sink.stream) {
+		size_t start = tl_begin_record(out, TL_RECORD_FEATURE, 0);
+		tl_put64(out, feature);
+		tl_put(out, body.bytes, body.size);
+		tl_end_record(out, start);
+	} else if (body.size) {
+		put_own(out, TL_OWN_FEATURE, TALLY_LOG_NO_EVENT,
+			(struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE, .value = feature, .data = body.bytes, .data_size = body.size});
+	}
+}
+
+static struct tally_error *put_stream_event(struct tally_log_writer *writer, size_t index)
+{
+	struct tl_buffer *out = &writer->ready;
+	const struct tally_log_event *event = &writer->stored.events[index]->public;
+	size_t start = tl_begin_record(out, TL_RECORD_ATTR, 0);
+	tl_put(out, event->attr, TL_ATTR_SIZE);
+	tl_put(out, writer->ids[index].bytes, writer->ids[index].size);
+	tl_end_record(out, start);
+	start = tl_begin_record(out, TL_RECORD_EVENT_UPDATE, 0);
+	tl_put64(out, TL_UPDATE_OF_NAME);
+	tl_put64(out, tl_own_id(index));
+	tl_put_text(out, event->name);
+	tl_end_record(out, start);
+	put_own_event(writer, index);
+	return out->failed ? tl_no_memory() : NULL;
+}
+
+static struct tally_error *put_stream_tracing(struct tally_log_writer *writer)
+{
+	TL_CLEANUP(tl_buffer_free) struct tl_buffer data = {0};
+	struct tl_buffer *out = &writer->ready;
+	tl_tracing_put(&writer->stored, &data);
+	tl_put_zeros(&data, -data.size % 8);
+	if (data.size) {
+		size_t start = tl_begin_record(out, TL_RECORD_TRACING_DATA, 0);
+		tl_put32(out, (uint32_t)data.size);
+		tl_end_record(out, start);
+		tl_put(out, data.bytes, data.size);
+	}
+	return data.failed ? tl_no_memory() : NULL;
+}
+
+struct tally_error *tl_describe_late_event(struct tally_log_writer *writer, size_t event)
+{
+	TL_TRY(put_stream_event(writer, event));
+	return writer->stored.events[event]->public.format ? put_stream_tracing(writer) : NULL;
+}
+
+static void put_attrs(const struct tally_log_writer *writer, struct tl_buffer *out)
+{
+	size_t count = writer->stored.event_count;
+	struct tl_section ids = {.offset = out->size + count * writer->sink.header.attr_size};
+	for (size_t i = 0; i < count; i++) {
+		ids = (struct tl_section){ids.offset + ids.size, writer->ids[i].size};
+		tl_put(out, &writer->stored.events[i]->attr, TL_ATTR_SIZE);
+		tl_put(out, &ids, sizeof(ids));
+	}
+	for (size_t i = 0; i < count; i++)
+		tl_put(out, writer->ids[i].bytes, writer->ids[i].size);
+}
+
+static struct tally_error *write_file_start(struct tally_log_writer *writer, const struct utsname *system)
+{
+	TL_CLEANUP(tl_buffer_free) struct tl_buffer out = {0};
+	struct tl_sink *sink = &writer->sink;
+	struct tl_file_header *header = &sink->header;
+	*header = (struct tl_file_header){TL_LOG_MAGIC, sizeof(*header), .attr_size = TL_ATTR_SIZE + sizeof(struct tl_section)};
+	header->attrs = (struct tl_section){sizeof(*header), writer->stored.event_count * header->attr_size};
+	tl_put_zeros(&out, sizeof(*header));
+	put_attrs(writer, &out);
+	for (unsigned feature = 0; feature < TL_LENGTH(sink->features); feature++) {
+		size_t start = out.size;
+		put_feature(writer, system, feature, &out);
+		if (out.size > start)
+			sink->features[feature] = (struct tl_section){start, out.size - start};
+		tl_put_zeros(&out, -out.size % 8);
+	}
+	header->data.offset = out.size;
+	if (!out.failed)
+		memcpy(out.bytes, header, sizeof(*header));
+	return tl_sink_append(sink, &out);
+}
+
+struct tally_error *tl_describe_log(struct tally_log_writer *writer)
+{
+	struct utsname system = {0};
+	bool stream = writer->sink.stream;
+	uname(&system);
+	if (stream)
+		tl_put(&writer->ready, (uint64_t[]){TL_LOG_MAGIC, TL_STREAM_HEADER_SIZE}, TL_STREAM_HEADER_SIZE);
+	else
+		TL_TRY(write_file_start(writer, &system));
+	put_own(&writer->ready, TL_OWN_BEGIN, TALLY_LOG_NO_EVENT,
+		(struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE, .value = TL_LOG_FORMAT});
+	for (size_t i = 0; i < writer->stored.event_count; i++) {
+		if (stream)
+			TL_TRY(put_stream_event(writer, i));
+		else
+			put_own_event(writer, i);
+	}
+	for (size_t i = 0; i < TL_LENGTH(small_features); i++)
+		put_feature_record(writer, &system, small_features[i]);
+	if (!stream)
+		return NULL;
+	put_feature_record(writer, &system, TL_FEATURE_GROUPS);
+	return put_stream_tracing(writer);
+}

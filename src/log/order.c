@@ -1,0 +1,130 @@
+#include "log/order.h"
+
+#include "base/util.h"
+
+static void *copy_of(const struct tl_waiting *item)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return item->copied ? (void *)(uintptr_t)item->body : NULL;
+}
+
+static size_t memory_of(const struct tl_waiting *item)
+{
+	return 2 * sizeof(*item) + (item->copied ? item->size : 0);
+}
+
+void tl_order_clear(struct tl_order *order)
+{
+	for (size_t i = order->next; i < order->count; i++)
+		free(copy_of(&order->items[i]));
+	free(order->items);
+	free(order->spare);
+	free(order->given);
+}
+
+static size_t end_of_run(const struct tl_order *order, size_t at)
+{
+	while (++at < order->count && order->items[at - 1].time <= order->items[at].time)
+		continue;
+	return TL_MIN(at, order->count);
+}
+
+static void merge(struct tl_order *order, size_t start, size_t middle, size_t end)
+{
+	const struct tl_waiting *items = order->items;
+	for (size_t to = start, a = start, b = middle; to < end; to++) {
+		bool first = b == end || (a < middle && items[a].time <= items[b].time);
+		order->spare[to] = items[first ? a++ : b++];
+	}
+}
+
+/* Each ring's records are in order already, so merging the runs takes few passes. It is stable. */
+static void sort(struct tl_order *order)
+{
+	while (end_of_run(order, 0) < order->count) {
+		for (size_t start = 0, end; start < order->count; start = end) {
+			size_t middle = end_of_run(order, start);
+			end = end_of_run(order, middle);
+			merge(order, start, middle, end);
+		}
+		struct tl_waiting *sorted = order->spare;
+		order->spare = order->items;
+		order->items = sorted;
+	}
+}
+
+static void release_until(struct tl_order *order, uint64_t time)
+{
+	sort(order);
+	while (order->due < order->count && order->items[order->due].time <= time)
+		order->due++;
+}
+
+static bool grow(struct tl_order *order)
+{
+	size_t capacity = 2 * order->capacity + 256;
+	struct tl_waiting *items = reallocarray(order->items, capacity, sizeof(*items));
+	if (items)
+		order->items = items;
+	struct tl_waiting *spare = reallocarray(order->spare, capacity, sizeof(*spare));
+	if (spare)
+		order->spare = spare;
+	if (items && spare)
+		order->capacity = capacity;
+	return items && spare;
+}
+
+bool tl_order_add(struct tl_order *order, const struct tl_frame *frame, uint64_t time, bool lasts)
+{
+	if (order->count == order->capacity && !grow(order))
+		return false;
+	struct tl_waiting *item = &order->items[order->count];
+	*item = (struct tl_waiting){time,        frame->body,          frame->size,
+				    frame->misc, (uint8_t)frame->type, !lasts};
+	if (!lasts) {
+		char *copy = malloc(frame->size);
+		if (!copy)
+			return false;
+		item->body = memcpy(copy, frame->body, frame->size);
+	}
+	order->count++;
+	order->newest = TL_MAX(order->newest, time);
+	order->memory += memory_of(item);
+	if (order->memory > order->memory_limit) {
+		sort(order);
+		order->due = (order->count + 1) / 2;
+	}
+	return true;
+}
+
+void tl_order_end_round(struct tl_order *order)
+{
+	release_until(order, order->newest_of_last_round);
+	order->newest_of_last_round = order->newest;
+}
+
+void tl_order_end(struct tl_order *order)
+{
+	release_until(order, UINT64_MAX);
+}
+
+bool tl_order_next(struct tl_order *order, struct tl_frame *frame)
+{
+	if (!order->due)
+		return false;
+	const struct tl_waiting *item = &order->items[order->next++];
+	*frame = (struct tl_frame){item->body, item->size, item->type, item->misc};
+	free(order->given);
+	order->given = copy_of(item);
+	order->memory -= memory_of(item);
+	if (item->time < order->last_given)
+		order->late++;
+	else
+		order->last_given = item->time;
+	if (order->next == order->due) {
+		order->count -= order->due;
+		memmove(order->items, order->items + order->due, order->count * sizeof(*item));
+		order->next = order->due = 0;
+	}
+	return true;
+}

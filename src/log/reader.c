@@ -1,0 +1,256 @@
+#include "log/reader.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+struct tally_error *tl_log_flaw(struct tally_log *log, const char *format, ...)
+{
+	if (log->flawed)
+		return NULL;
+	log->flawed = true;
+	char why[256];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	return tl_notes_add(&log->notes, "the log is incomplete: %s", why);
+}
+
+void tally_log_free(struct tally_log *log)
+{
+	if (!log)
+		return;
+	if (log->owns_fd)
+		close(log->source.fd);
+	tl_order_clear(&log->order);
+	tl_source_clear(&log->source);
+	tl_schema_clear(&log->schema);
+	tl_decoder_clear(&log->decoder);
+	tl_unpacker_clear(&log->unpacker);
+	tl_notes_clear(&log->notes);
+	tl_buffer_free(&log->split);
+	tl_buffer_free(&log->early_events);
+	tl_buffer_free(&log->early_groups);
+	free(log->name);
+	free(log);
+}
+
+static void free_log_at(struct tally_log **log)
+{
+	tally_log_free(*log);
+}
+
+static struct tally_error *read_failure(const struct tally_log *log)
+{
+	return log->source.errnum ? tl_system_error(log->source.errnum, "cannot read %s", log->name) : NULL;
+}
+
+static void update_info(struct tally_log *log)
+{
+	log->info.event_count = log->schema.event_count;
+	log->info.position = log->source.position;
+	log->info.out_of_order = log->order.late;
+}
+
+static struct tally_error *make_log(int fd, const char *name,
+				    const struct tally_log_options *given, struct tally_log **result)
+{
+	struct tally_log_options options;
+	TL_TRY(TL_COPY_OPTIONS(&options, given));
+	TL_CLEANUP(free_log_at) struct tally_log *log = calloc(1, sizeof(*log));
+	if (!log || !(log->name = strdup(name ? name : "the input")))
+		return tl_no_memory();
+	log->source.fd = fd;
+	log->decoder.schema = &log->schema;
+	log->ordered = options.ordered;
+	log->order.memory_limit = options.order_memory ? options.order_memory : (size_t)256 << 20;
+	if (fd >= 0) {
+		tl_source_map(&log->source);
+		log->info.size = log->source.size;
+		TL_TRY(tl_log_read_header(log));
+		TL_TRY(read_failure(log));
+		update_info(log);
+	}
+	*result = TL_TAKE(log);
+	return NULL;
+}
+
+struct tally_error *tally_log_new(const struct tally_log_options *options, struct tally_log **log)
+{
+	return make_log(-1, NULL, options, log);
+}
+
+struct tally_error *tally_log_open_fd(int fd, const char *name,
+				      const struct tally_log_options *options,
+				      struct tally_log **log)
+{
+	if (fd < 0)
+		return tl_system_error(EBADF, "cannot read a log from descriptor %d", fd);
+	return make_log(fd, name, options, log);
+}
+
+struct tally_error *tally_log_open(const char *path, const struct tally_log_options *options,
+				   struct tally_log **log)
+{
+	TL_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && errno == EACCES)
+		return tl_with_fix(tl_system_error(EACCES, "cannot open %s", path),
+				   "a log is private to whoever recorded it: read it as that user, or chown it");
+	if (fd < 0)
+		return tl_system_error(errno, "cannot open %s", path);
+	/* Some of perf's options make a folder, with the log in it. */
+	int inner = openat(fd, "data", O_RDONLY | O_CLOEXEC);
+	if (inner >= 0) {
+		close(fd);
+		fd = inner;
+	}
+	TL_TRY(make_log(fd, path, options, log));
+	(*log)->owns_fd = true;
+	fd = -1;
+	return NULL;
+}
+
+struct tally_error *tally_log_feed(struct tally_log *log, const void *bytes, size_t size)
+{
+	if (log->source.fd >= 0 || (log->source.ended && size))
+		return tl_error(TALLY_ERROR_INVALID, "only a log from tally_log_new() can be fed, and only until its end");
+	log->source.ended = !size;
+	return tl_source_feed(&log->source, bytes, size) ? NULL : tl_no_memory();
+}
+
+/* An event's total has no time, and includes what its ring has told of. */
+static void count_lost(struct tally_log *log, const struct tally_log_record *record)
+{
+	if (!record->lost.samples_only) {
+		log->lost_in_rings += record->lost.count;
+	} else if (record->time) {
+		log->lost_by_hardware += record->lost.count;
+	} else {
+		log->has_lost_totals = true;
+		if (record->event == TALLY_LOG_NO_EVENT || log->schema.events[record->event]->public.measured)
+			log->lost_in_totals += record->lost.count;
+	}
+	log->info.lost = log->lost_by_hardware + (log->has_lost_totals ? log->lost_in_totals : log->lost_in_rings);
+}
+
+static struct tally_error *deliver(struct tally_log *log, const struct tl_frame *frame,
+				   const struct tally_log_record **result)
+{
+	struct tally_log_record *record = &log->decoder.record;
+	if (!tl_decode(&log->decoder, frame, tl_frame_event(&log->decoder, frame))) {
+		log->info.damaged++;
+		return log->decoder.words.failed || log->decoder.values.failed ? tl_no_memory() : NULL;
+	}
+	if (record->kind == TALLY_LOG_SAMPLE) {
+		log->info.samples++;
+		if (log->info.tally_format)
+			record->sample.cut = TL_MIN((record->misc & TL_CUT_MASK) >> TL_CUT_SHIFT, TALLY_LOG_CUT_NO_RULE);
+	} else if (record->kind == TALLY_LOG_LOST) {
+		count_lost(log, record);
+	} else if (record->kind == TALLY_LOG_BUILD_ID) {
+		TL_TRY(tl_schema_add_file(&log->schema, record->map.path, &record->map.build_id));
+	} else if (record->kind == TALLY_LOG_MAP && !record->map.build_id.size) {
+		record->map.build_id = tl_schema_build_id(&log->schema, record->map.path);
+	}
+	*result = record;
+	return NULL;
+}
+
+/* Takes one record from the data. It is delivered, held back for its turn, or used up. */
+static struct tally_error *take_record(struct tally_log *log, const struct tally_log_record **record,
+				       bool *waiting)
+{
+	struct tl_frame frame;
+	bool lasts, shown = true;
+	TL_TRY(tl_log_next_frame(log, &frame, &lasts));
+	if (!frame.body) {
+		*waiting = log->stage == TL_STAGE_RECORDS;
+		return NULL;
+	}
+	if (!frame.type || frame.type > TL_RECORD_LAST_OF_KERNEL) {
+		TL_TRY(tl_log_absorb(log, &frame, &shown));
+	} else if (!log->has_kernel_records) {
+		log->has_kernel_records = true;
+		TL_TRY(tl_log_settle(log));
+	}
+	if (!shown)
+		return NULL;
+	uint64_t time = log->ordered ? tl_frame_time(&log->decoder, &frame) : 0;
+	if (!time)
+		return deliver(log, &frame, record);
+	return tl_order_add(&log->order, &frame, time, lasts) ? NULL : tl_no_memory();
+}
+
+static struct tally_error *note_count(struct tally_log *log, uint64_t count, const char *what)
+{
+	if (!count)
+		return NULL;
+	return tl_notes_add(&log->notes, "%" PRIu64 " %s %s", count, count == 1 ? "record was" : "records were", what);
+}
+
+static struct tally_error *end_log(struct tally_log *log)
+{
+	struct tally_log_info *info = &log->info;
+	TL_TRY(tl_log_settle(log));
+	TL_TRY(note_count(log, info->damaged, "damaged and left out"));
+	TL_TRY(note_count(log, info->unknown, "of an unknown type and left out"));
+	if (info->tally_format > TL_LOG_FORMAT)
+		TL_TRY(tl_notes_add(&log->notes, "a newer Tally wrote this log, and may see more in it"));
+	info->ended = true;
+	info->complete = !log->flawed && !info->damaged;
+	return NULL;
+}
+
+static struct tally_error *step(struct tally_log *log, const struct tally_log_record **record,
+				bool *waiting)
+{
+	struct tl_frame frame;
+	if (tl_order_next(&log->order, &frame))
+		return deliver(log, &frame, record);
+	enum tl_log_stage stage = log->stage;
+	if (stage == TL_STAGE_RECORDS)
+		return take_record(log, record, waiting);
+	if (log->order.count) {
+		tl_order_end(&log->order);
+		return NULL;
+	}
+	if (stage == TL_STAGE_END)
+		return end_log(log);
+	TL_TRY(stage == TL_STAGE_HEADER ? tl_log_read_header(log) : tl_log_read_late_features(log));
+	*waiting = log->stage == stage;
+	return NULL;
+}
+
+struct tally_error *tally_log_next(struct tally_log *log, const struct tally_log_record **record)
+{
+	*record = NULL;
+	for (bool waiting = false; !*record && !waiting && !log->info.ended;)
+		TL_TRY(step(log, record, &waiting));
+	update_info(log);
+	return *record ? NULL : read_failure(log);
+}
+
+const struct tally_log_info *tally_log_info(const struct tally_log *log)
+{
+	return &log->info;
+}
+
+const struct tally_log_event *tally_log_event(const struct tally_log *log, size_t index)
+{
+	return index < log->schema.event_count ? &log->schema.events[index]->public : NULL;
+}
+
+const char *tally_log_note(const struct tally_log *log, size_t index)
+{
+	return tl_notes_get(&log->notes, index);
+}
+
+struct tally_log_build_id tally_log_find_build_id(const struct tally_log *log, const char *path)
+{
+	return tl_schema_build_id(&log->schema, path);
+}

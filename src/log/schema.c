@@ -1,0 +1,144 @@
+#include "log/schema.h"
+
+#include "base/util.h"
+
+#include <search.h>
+
+void tl_schema_clear(struct tl_schema *schema)
+{
+	for (size_t i = 0; i < schema->event_count; i++)
+		free(schema->events[i]);
+	for (size_t i = 0; i < schema->text_count; i++)
+		free(schema->texts[i]);
+	free(schema->events);
+	free(schema->texts);
+	tdestroy(schema->ids, free);
+	tdestroy(schema->files, free);
+}
+
+const char *tl_schema_keep(struct tl_schema *schema, const char *text, size_t length)
+{
+	char **slot = TL_PUSH(schema->texts, schema->text_count);
+	return slot ? *slot = strndup(text, length) : NULL;
+}
+
+static size_t trailer_size(const struct perf_event_attr *attr)
+{
+	const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+				PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+	return attr->sample_id_all ? tl_words_of(attr->sample_type, fields) : 0;
+}
+
+struct tally_error *tl_schema_add_event(struct tl_schema *schema, struct tl_cursor attr)
+{
+	if (schema->event_count == TL_EVENTS_MAX)
+		return tl_error(TALLY_ERROR_LIMIT, "a log holds at most %d events", TL_EVENTS_MAX);
+	TL_AUTO_FREE struct tl_log_event *event = calloc(1, sizeof(*event));
+	if (!event)
+		return tl_no_memory();
+	size_t size = TL_MIN(tl_left(&attr), sizeof(event->room_for_newer_attrs));
+	memcpy(event->room_for_newer_attrs, attr.at, size);
+	if (attr.swap)
+		tl_attr_swap(&event->attr);
+	event->attr.size = (uint32_t)size;
+	event->trailer_size = trailer_size(&event->attr);
+
+	char name[96];
+	tl_attr_name(&event->attr, name, sizeof(name));
+	event->public = (struct tally_log_event){
+		.name = tl_schema_keep(schema, name, sizeof(name)),
+		.attr = &event->attr,
+		.leader = schema->event_count,
+		.measured = event->attr.type != PERF_TYPE_SOFTWARE ||
+			    event->attr.config != PERF_COUNT_SW_DUMMY,
+		.handle = TALLY_LOG_NO_HANDLE,
+	};
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
+	if (!event->public.name || !TL_PUSH(schema->events, schema->event_count))
+		return tl_no_memory();
+	schema->events[schema->event_count - 1] = TL_TAKE(event);
+	return NULL;
+}
+
+struct tally_error *tl_schema_name_event(struct tl_schema *schema, size_t event, const char *name)
+{
+	if (event >= schema->event_count || !*name)
+		return NULL;
+	const char *kept = tl_schema_keep(schema, name, strlen(name));
+	if (!kept)
+		return tl_no_memory();
+	schema->events[event]->public.name = kept;
+	schema->events[event]->named = true;
+	return NULL;
+}
+
+/* Gives the tree's item with this key, which is a copy of the key if there was none. */
+static void *find_or_add(void **tree, const void *key, size_t size,
+			 int (*compare)(const void *, const void *))
+{
+	void **found = tfind(key, tree, compare);
+	if (found)
+		return *found;
+	void *item = malloc(size);
+	if (item && tsearch(memcpy(item, key, size), tree, compare))
+		return item;
+	free(item);
+	return NULL;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	const struct tl_log_id *x = a, *y = b;
+	return x->id != y->id ? TL_COMPARE(x->id, y->id) : TL_COMPARE(x->tid, y->tid);
+}
+
+struct tally_error *tl_schema_add_id(struct tl_schema *schema, uint64_t id, size_t event)
+{
+	if (++schema->id_count > TL_IDS_MAX)
+		return tl_error(TALLY_ERROR_LIMIT, "a log holds at most %d counters", TL_IDS_MAX);
+	struct tl_log_id key = {.id = id, .event = event};
+	return find_or_add(&schema->ids, &key, sizeof(key), compare_ids) ? NULL : tl_no_memory();
+}
+
+struct tl_log_id *tl_schema_find_id(struct tl_schema *schema, uint64_t id)
+{
+	struct tl_log_id **recent = &schema->recent[id % TL_LENGTH(schema->recent)];
+	if (*recent && (*recent)->id == id)
+		return *recent;
+	void **found = tfind(&(struct tl_log_id){.id = id}, &schema->ids, compare_ids);
+	return found ? *recent = *found : NULL;
+}
+
+struct tl_log_id *tl_schema_thread_id(struct tl_schema *schema, uint64_t id, int32_t tid)
+{
+	struct tl_log_id key = {.id = id, .tid = tid};
+	return find_or_add(&schema->ids, &key, sizeof(key), compare_ids);
+}
+
+static int compare_files(const void *a, const void *b)
+{
+	return strcmp(((const struct tl_log_file *)a)->path, ((const struct tl_log_file *)b)->path);
+}
+
+struct tally_error *tl_schema_add_file(struct tl_schema *schema, const char *path,
+				       const struct tally_log_build_id *build_id)
+{
+	struct tl_log_file key = {.path = path};
+	if (!tfind(&key, &schema->files, compare_files))
+		key.path = tl_schema_keep(schema, path, strlen(path));
+	struct tl_log_file *file =
+		key.path ? find_or_add(&schema->files, &key, sizeof(key), compare_files) : NULL;
+	if (!file)
+		return tl_no_memory();
+	file->build_id = *build_id;
+	return NULL;
+}
+
+struct tally_log_build_id tl_schema_build_id(const struct tl_schema *schema, const char *path)
+{
+	/* The kernel's map has the name of its first symbol appended. */
+	static const char kernel[] = TL_KERNEL_PATH;
+	struct tl_log_file key = {.path = strncmp(path, kernel, strlen(kernel)) ? path : kernel};
+	struct tl_log_file **found = tfind(&key, &schema->files, compare_files);
+	return found ? (*found)->build_id : key.build_id;
+}

@@ -1,0 +1,78 @@
+/* What gives a log's records their meaning: its events, their ids, and the build ids of files. */
+#ifndef TL_LOG_SCHEMA_H
+#define TL_LOG_SCHEMA_H
+
+#include "base/error.h"
+#include "log/bytes.h"
+#include "log/format.h"
+
+enum {
+	TL_EVENTS_MAX = 16384,
+	TL_IDS_MAX = 1 << 22,
+};
+
+struct tl_log_event {
+	struct tally_log_event public;
+	union {
+		struct perf_event_attr attr;
+		char room_for_newer_attrs[256];
+	};
+	bool named;          /* by the log, not by us */
+	size_t trailer_size; /* of the time and ids that end each record but samples */
+};
+
+struct tl_log_id {
+	uint64_t id;
+	int32_t tid; /* 0, but for the last value of one thread's copy of an inherited counter */
+	size_t event;
+	uint64_t last_value;
+};
+
+struct tl_log_file {
+	const char *path;
+	struct tally_log_build_id build_id;
+};
+
+/* Starts zeroed. */
+struct tl_schema {
+	struct tl_log_event **events;
+	size_t event_count, id_count;
+	void *ids, *files; /* search trees */
+	struct tl_log_id *recent[64];
+	char **texts;
+	size_t text_count;
+};
+
+void tl_schema_clear(struct tl_schema *schema);
+/* A copy that lasts as long as the schema; NULL without memory. */
+const char *tl_schema_keep(struct tl_schema *schema, const char *text, size_t length);
+
+/* `attr` holds a perf_event_attr of any age and byte order. */
+struct tally_error *tl_schema_add_event(struct tl_schema *schema, struct tl_cursor attr);
+/* An empty name changes nothing. */
+struct tally_error *tl_schema_name_event(struct tl_schema *schema, size_t event, const char *name);
+
+struct tally_error *tl_schema_add_id(struct tl_schema *schema, uint64_t id, size_t event);
+struct tl_log_id *tl_schema_find_id(struct tl_schema *schema, uint64_t id);
+/* Makes the entry if it is new. NULL without memory. */
+struct tl_log_id *tl_schema_thread_id(struct tl_schema *schema, uint64_t id, int32_t tid);
+
+struct tally_error *tl_schema_add_file(struct tl_schema *schema, const char *path,
+				       const struct tally_log_build_id *build_id);
+struct tally_log_build_id tl_schema_build_id(const struct tl_schema *schema, const char *path);
+
+/* perf's name for an event of which only the attr is known. */
+void tl_attr_name(const struct perf_event_attr *attr, char *name, size_t size);
+/* Turns the bytes of an attr from the other byte order into ours. */
+void tl_attr_swap(struct perf_event_attr *attr);
+
+/* The bytes that these fields of a sample_type take, when each is one word. */
+static inline size_t tl_words_of(uint64_t sample_type, uint64_t fields)
+{
+	size_t size = 0;
+	for (uint64_t bits = sample_type & fields; bits; bits &= bits - 1)
+		size += 8;
+	return size;
+}
+
+#endif

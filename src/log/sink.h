@@ -1,0 +1,38 @@
+/*
+ * Where a log goes. A file is valid perf.data after every single write: its features lie before the
+ * data, and each commit leaves a new table of them behind it. docs/log-format.md has the steps.
+ */
+#ifndef TL_LOG_SINK_H
+#define TL_LOG_SINK_H
+
+#include "base/error.h"
+#include "log/bytes.h"
+#include "log/format.h"
+
+struct tl_sink {
+	int fd;
+	bool owns_fd, stream;
+	char *name;
+	int errnum; /* of the write that failed */
+	uint64_t size;
+	/* Of a file. */
+	struct tl_file_header header;
+	struct tl_section features[TL_FEATURE_COMPRESSED + 1]; /* absent where the offset is 0 */
+	uint64_t padding_at; /* the last record, or 0 */
+};
+
+struct tally_error *tl_sink_open(struct tl_sink *sink, const char *path);
+struct tally_error *tl_sink_adopt(struct tl_sink *sink, int fd);
+void tl_sink_close(struct tl_sink *sink);
+
+/* The error of an earlier write, or NULL. */
+struct tally_error *tl_sink_failure(const struct tl_sink *sink);
+
+/* Appends bytes as they are: all of a stream, or what comes before a file's data. */
+struct tally_error *tl_sink_append(struct tl_sink *sink, const struct tl_buffer *bytes);
+
+/* Adds whole records, and empties the buffer. The last commit of a file gives its build ids. */
+struct tally_error *tl_sink_commit(struct tl_sink *sink, struct tl_buffer *records,
+				   const struct tl_buffer *build_ids);
+
+#endif

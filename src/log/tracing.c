@@ -1,0 +1,130 @@
+#include "log/tracing.h"
+
+#include "base/file.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static const char magic[10] = "\027\010Dtracing";
+
+static struct tally_error *read_format(struct tl_schema *schema, const char *system,
+				       struct tl_cursor text)
+{
+	char head[256], event[128], name[256];
+	int id_at = 0;
+	snprintf(head, sizeof(head), "%.*s", (int)TL_MIN(tl_left(&text), sizeof(head) - 1), text.at);
+	if (sscanf(head, "name: %127s ID: %n", event, &id_at) != 1 || !id_at)
+		return NULL;
+	uint64_t id = strtoull(head + id_at, NULL, 10);
+	snprintf(name, sizeof(name), "%.127s:%s", system, event);
+	const char *format = NULL;
+	for (size_t i = 0; i < schema->event_count; i++) {
+		struct tl_log_event *known = schema->events[i];
+		if (known->attr.type != PERF_TYPE_TRACEPOINT || known->attr.config != id || known->public.format)
+			continue;
+		if (!format && !(format = tl_schema_keep(schema, text.at, tl_left(&text))))
+			return tl_no_memory();
+		known->public.format = format;
+		if (!known->named)
+			TL_TRY(tl_schema_name_event(schema, i, name));
+	}
+	return NULL;
+}
+
+static struct tally_error *read_system(struct tl_schema *schema, const char *system,
+				       struct tl_cursor *in)
+{
+	for (uint32_t count = tl_take32(in); count && tl_left(in); count--)
+		TL_TRY(read_format(schema, system, tl_take_part(in, tl_take64(in))));
+	return NULL;
+}
+
+struct tally_error *tl_tracing_read(struct tl_schema *schema, struct tl_cursor in)
+{
+	const char *start = tl_take(&in, sizeof(magic), 1);
+	if (!start || memcmp(start, magic, sizeof(magic)) != 0)
+		return NULL;
+	tl_take_text(&in); /* the version */
+	tl_take(&in, 6, 1); /* the byte order, and the sizes of a long and of a page */
+	for (int header = 0; header < 2; header++) {
+		tl_take_text(&in);
+		tl_take(&in, tl_take64(&in), 1);
+	}
+	TL_TRY(read_system(schema, "ftrace", &in));
+	for (uint32_t count = tl_take32(&in); count && tl_left(&in); count--)
+		TL_TRY(read_system(schema, tl_take_text(&in), &in));
+	return NULL;
+}
+
+/* The result is malloc'ed, or NULL. */
+static char *read_from_tracefs(const char *path, int *errnum)
+{
+	static const char *const roots[] = {"/sys/kernel/debug/tracing", "/sys/kernel/tracing"};
+	for (size_t i = TL_LENGTH(roots); i--;) {
+		char full[512], *text;
+		size_t length;
+		snprintf(full, sizeof(full), "%s/events/%s", roots[i], path);
+		*errnum = tl_read_file(AT_FDCWD, full, 1 << 20, &text, &length);
+		if (*errnum != ENOENT)
+			return *errnum ? NULL : text;
+	}
+	return NULL;
+}
+
+struct tally_error *tl_tracing_load(struct tl_schema *schema, size_t event)
+{
+	struct tally_log_event *known = &schema->events[event]->public;
+	char system[128], name[128], path[300];
+	int errnum = ENOENT;
+	TL_AUTO_FREE char *text = NULL;
+	if (sscanf(known->name, "%127[^:/]:%127[^:/@]", system, name) == 2) {
+		snprintf(path, sizeof(path), "%s/%s/format", system, name);
+		text = read_from_tracefs(path, &errnum);
+	}
+	if (!text)
+		return tl_system_error(errnum, "cannot read the format of the tracepoint %s", known->name);
+	known->format = tl_schema_keep(schema, text, strlen(text));
+	return known->format ? NULL : tl_no_memory();
+}
+
+static void put_file(struct tl_buffer *out, const char *text)
+{
+	tl_put64(out, strlen(text));
+	tl_put(out, text, strlen(text));
+}
+
+static void put_header(struct tl_buffer *out, const char *name)
+{
+	int errnum;
+	TL_AUTO_FREE char *text = read_from_tracefs(name, &errnum);
+	tl_put_text(out, name);
+	put_file(out, text ? text : "");
+}
+
+void tl_tracing_put(const struct tl_schema *schema, struct tl_buffer *out)
+{
+	uint32_t count = 0;
+	for (size_t i = 0; i < schema->event_count; i++)
+		count += schema->events[i]->public.format != NULL;
+	if (!count)
+		return;
+	tl_put(out, magic, sizeof(magic));
+	tl_put_text(out, "0.6");
+	tl_put(out, (char[]){0, sizeof(long)}, 2);
+	tl_put32(out, (uint32_t)getpagesize());
+	put_header(out, "header_page");
+	put_header(out, "header_event");
+	tl_put32(out, 0); /* ftrace's own formats */
+	tl_put32(out, count);
+	for (size_t i = 0; i < schema->event_count; i++) {
+		const struct tally_log_event *event = &schema->events[i]->public;
+		if (!event->format)
+			continue;
+		tl_put(out, event->name, strcspn(event->name, ":"));
+		tl_put_text(out, "");
+		tl_put32(out, 1);
+		put_file(out, event->format);
+	}
+	tl_put_zeros(out, 4 + 4 + 8); /* no symbols, printk formats or names of tasks */
+}
