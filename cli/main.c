@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Replaces this process, so that its id, signals and exit status are the command's. */
-__attribute__((unused)) static int exec_profile_program(int argc, char **argv)
+static int exec_profile_program(int argc, char **argv)
 {
 	char **words = allocated(calloc((size_t)argc + 2, sizeof(*words)));
 	words[0] = companion_path("tally-profile");

@@ -35,10 +35,10 @@ struct request {
 static struct request parse_request(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{"input", required_argument, NULL, 'i'}, {"output", required_argument, NULL, 'o'},
+		{"input", required_argument, NULL, 'i'},  {"output", required_argument, NULL, 'o'},
 		{"format", required_argument, NULL, 'F'}, {"json", no_argument, NULL, 'J'},
-		{"file-order", no_argument, NULL, 'O'}, {"summary", no_argument, NULL, 'S'},
-		{"help", no_argument, NULL, 'h'}, {0}};
+		{"file-order", no_argument, NULL, 'O'},   {"summary", no_argument, NULL, 'S'},
+		{"help", no_argument, NULL, 'h'},         {0}};
 	struct request request = {0};
 	for (int letter; (letter = next_option(argc, argv, ":i:o:h", options)) != -1;) {
 		if (letter == 'i')
@@ -46,7 +46,8 @@ static struct request parse_request(int argc, char **argv)
 		else if (letter == 'o')
 			request.output = strcmp(optarg, "-") ? optarg : NULL;
 		else if (letter == 'F')
-			request.json = parse_choice("--format", optarg, (const char *[]){"text", "json", NULL});
+			request.json = parse_choice("--format", optarg,
+						    (const char *[]){"text", "json", NULL});
 		request.json |= letter == 'J';
 		request.file_order |= letter == 'O';
 		request.summary |= letter == 'S';
@@ -67,7 +68,8 @@ static FILE *open_output(const char *path)
 	if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
 		struct tally_error *error = tally_log_open(path, NULL, &log);
 		if (!error)
-			fail_with_fix("-i names the log to read; give -o another file", "%s is a log, and will not be overwritten", path);
+			fail_with_fix("-i names the log to read; give -o another file",
+				      "%s is a log, and will not be overwritten", path);
 		tally_error_free(error);
 	}
 	FILE *out = fopen(path, "we");
@@ -140,7 +142,8 @@ int dump_command(int argc, char **argv)
 	struct tally_log_options options = {sizeof(options), .ordered = !request.file_order};
 	struct tally_log *log = open_input(request.input, &options);
 	const struct tally_log_info *info = tally_log_info(log);
-	struct line line = {request.output ? open_output(request.output) : stdout, .is_json = request.json};
+	struct line line = {request.output ? open_output(request.output) : stdout,
+			    .is_json = request.json};
 	struct tracepoints tracepoints = {0};
 	uint64_t records = 0;
 	while (!info->ended && !ferror(line.out)) {

@@ -21,7 +21,8 @@ struct tally_log *open_input(const char *path, const struct tally_log_options *o
 	if (!path || strcmp(path, "-") != 0)
 		check(tally_log_open(path ? path : default_input(), options, &log));
 	else if (isatty(STDIN_FILENO))
-		fail_with_fix("pipe a log in, or name one with -i FILE", "standard input is a terminal");
+		fail_with_fix("pipe a log in, or name one with -i FILE",
+			      "standard input is a terminal");
 	else
 		check(tally_log_open_fd(STDIN_FILENO, "standard input", options, &log));
 	return log;

@@ -48,7 +48,8 @@ static struct tally_error *read_feature(struct tally_log *log, struct tl_cursor 
 	uint64_t feature = tl_take64(&in);
 	if (feature != TL_FEATURE_EVENTS && feature != TL_FEATURE_GROUPS)
 		return tl_log_read_feature(log, feature, in);
-	struct tl_buffer *kept = feature == TL_FEATURE_EVENTS ? &log->early_events : &log->early_groups;
+	struct tl_buffer *kept =
+		feature == TL_FEATURE_EVENTS ? &log->early_events : &log->early_groups;
 	kept->size = 0;
 	tl_put(kept, in.at, tl_left(&in));
 	return kept->failed ? tl_no_memory() : NULL;
@@ -59,7 +60,8 @@ static struct tally_error *settle(struct tally_log *log, enum tl_feature feature
 {
 	size_t size = kept->size;
 	kept->size = 0;
-	return size ? tl_log_read_feature(log, feature, tl_log_cursor(log, kept->bytes, size)) : NULL;
+	return size ? tl_log_read_feature(log, feature, tl_log_cursor(log, kept->bytes, size))
+		    : NULL;
 }
 
 struct tally_error *tl_log_settle(struct tally_log *log)
@@ -113,9 +115,11 @@ static struct tally_error *read_own(struct tally_log *log, struct tl_cursor in, 
 	case TL_OWN_EVENT:
 		return read_own_event(log, &own);
 	case TL_OWN_FEATURE:
-		return tl_log_read_feature(log, own.mark.value, tl_log_cursor(log, own.mark.data, own.mark.data_size));
+		return tl_log_read_feature(log, own.mark.value,
+					   tl_log_cursor(log, own.mark.data, own.mark.data_size));
 	case TALLY_LOG_NOTE:
-		return log->notes.count < NOTES_MAX ? tl_notes_add(&log->notes, "%s", own.mark.text) : NULL;
+		return log->notes.count < NOTES_MAX ? tl_notes_add(&log->notes, "%s", own.mark.text)
+						    : NULL;
 	default:
 		log->info.unknown += !*shown;
 		return NULL;

@@ -16,8 +16,8 @@ static unsigned char reverse_bits(unsigned char byte)
 void tl_attr_swap(struct perf_event_attr *attr)
 {
 	/* The width of each field. 0 is the word of flags, whose bits run the other way. */
-	static const unsigned char widths[] = {4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8,
-					       8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8, 8};
+	static const unsigned char widths[] = {4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8, 8,
+					       8, 4, 4, 8, 4, 2, 2, 4, 4, 8, 8};
 	unsigned char *field = (unsigned char *)attr;
 	for (size_t i = 0; i < TL_LENGTH(widths); i++) {
 		size_t width = widths[i] ? widths[i] : 8;
@@ -31,10 +31,12 @@ void tl_attr_swap(struct perf_event_attr *attr)
 static const char *generic_name(const struct perf_event_attr *attr)
 {
 	/* On hybrid machines the upper half of a hardware event's config is its PMU. */
-	for (const struct tl_generic *known = tl_generics; known < tl_generics + tl_generic_count; known++) {
+	for (const struct tl_generic *known = tl_generics; known < tl_generics + tl_generic_count;
+	     known++) {
 		if (known->type != attr->type || known->config != (uint32_t)attr->config)
 			continue;
-		return known->short_name && known->type == PERF_TYPE_HARDWARE ? known->short_name : known->name;
+		return known->short_name && known->type == PERF_TYPE_HARDWARE ? known->short_name
+									      : known->name;
 	}
 	return NULL;
 }

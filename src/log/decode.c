@@ -23,7 +23,8 @@ static uint64_t word_at(const struct tl_decoder *decoder, const struct tl_frame 
 static uint64_t frame_id(const struct tl_decoder *decoder, const struct tl_frame *frame)
 {
 	const struct perf_event_attr *attr = &decoder->schema->events[0]->attr;
-	const uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	const uint64_t before =
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	const uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
 	uint64_t type = attr->sample_type;
 	bool fixed = type & PERF_SAMPLE_IDENTIFIER;

@@ -35,7 +35,8 @@ static void take_value(struct tl_decoder *decoder, uint64_t format, uint64_t cou
 			decoder->values.failed |= !known;
 		}
 		if (known) {
-			value.delta = count >= known->last_value ? count - known->last_value : count;
+			value.delta =
+				count >= known->last_value ? count - known->last_value : count;
 			known->last_value = count;
 		}
 	}
@@ -158,7 +159,8 @@ static void take_head(const struct perf_event_attr *attr, struct tl_cursor *in,
 	if (type & PERF_SAMPLE_PERIOD)
 		record->sample.period = tl_take64(in);
 	else
-		record->sample.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+		record->sample.period =
+			attr->freq || !attr->sample_period ? 1 : attr->sample_period;
 }
 
 bool tl_decode_sample(struct tl_decoder *decoder, const struct perf_event_attr *attr,

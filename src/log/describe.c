@@ -12,7 +12,7 @@ enum {
 
 /* These concern the machine and the recorder, and so fit into a record. */
 static const enum tl_feature small_features[] = {
-	TL_FEATURE_HOST, TL_FEATURE_KERNEL, TL_FEATURE_RECORDER, TL_FEATURE_ARCH,
+	TL_FEATURE_HOST, TL_FEATURE_KERNEL,  TL_FEATURE_RECORDER,   TL_FEATURE_ARCH,
 	TL_FEATURE_CPUS, TL_FEATURE_COMMAND, TL_FEATURE_COMPRESSED,
 };
 
@@ -99,18 +99,24 @@ static void put_feature(const struct tally_log_writer *writer, const struct utsn
 		put_groups(&writer->stored, out);
 		break;
 	case TL_FEATURE_COMPRESSED:
-		/* A version, the method, its level, the ratio, and the room that unpacking needs. */
+		/* A version, the method, its level, the ratio, and the room that unpacking needs.
+		 */
 		if (writer->compression)
-			tl_put(out, (int32_t[]){0, ZSTD_METHOD, writer->compression, 0, 8 * TL_BATCH_SIZE}, 20);
+			tl_put(out,
+			       (int32_t[]){0, ZSTD_METHOD, writer->compression, 0,
+					   8 * TL_BATCH_SIZE},
+			       20);
 		break;
 	default:
 		break;
 	}
 }
 
-static void put_own(struct tl_buffer *out, enum tl_own_kind kind, size_t event, struct tally_log_mark mark)
+static void put_own(struct tl_buffer *out, enum tl_own_kind kind, size_t event,
+		    struct tally_log_mark mark)
 {
-	struct tally_log_record record = {.pid = -1, .tid = -1, .cpu = -1, .event = event, .mark = mark};
+	struct tally_log_record record = {
+		.pid = -1, .tid = -1, .cpu = -1, .event = event, .mark = mark};
 	/* Only a tracepoint's format can be too large, and the tracing data has that too. */
 	if (tl_encode_own(kind, &record, out))
 		return;
@@ -143,7 +149,10 @@ static void put_feature_record(struct tally_log_writer *writer, const struct uts
 		tl_end_record(out, start);
 	} else if (body.size) {
 		put_own(out, TL_OWN_FEATURE, TALLY_LOG_NO_EVENT,
-			(struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE, .value = feature, .data = body.bytes, .data_size = body.size});
+			(struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE,
+						.value = feature,
+						.data = body.bytes,
+						.data_size = body.size});
 	}
 }
 
@@ -198,13 +207,16 @@ static void put_attrs(const struct tally_log_writer *writer, struct tl_buffer *o
 		tl_put(out, writer->ids[i].bytes, writer->ids[i].size);
 }
 
-static struct tally_error *write_file_start(struct tally_log_writer *writer, const struct utsname *system)
+static struct tally_error *write_file_start(struct tally_log_writer *writer,
+					    const struct utsname *system)
 {
 	TL_CLEANUP(tl_buffer_free) struct tl_buffer out = {0};
 	struct tl_sink *sink = &writer->sink;
 	struct tl_file_header *header = &sink->header;
-	*header = (struct tl_file_header){TL_LOG_MAGIC, sizeof(*header), .attr_size = TL_ATTR_SIZE + sizeof(struct tl_section)};
-	header->attrs = (struct tl_section){sizeof(*header), writer->stored.event_count * header->attr_size};
+	*header = (struct tl_file_header){TL_LOG_MAGIC, sizeof(*header),
+					  .attr_size = TL_ATTR_SIZE + sizeof(struct tl_section)};
+	header->attrs = (struct tl_section){sizeof(*header),
+					    writer->stored.event_count * header->attr_size};
 	tl_put_zeros(&out, sizeof(*header));
 	put_attrs(writer, &out);
 	for (unsigned feature = 0; feature < TL_LENGTH(sink->features); feature++) {
@@ -226,7 +238,8 @@ struct tally_error *tl_describe_log(struct tally_log_writer *writer)
 	bool stream = writer->sink.stream;
 	uname(&system);
 	if (stream)
-		tl_put(&writer->ready, (uint64_t[]){TL_LOG_MAGIC, TL_STREAM_HEADER_SIZE}, TL_STREAM_HEADER_SIZE);
+		tl_put(&writer->ready, (uint64_t[]){TL_LOG_MAGIC, TL_STREAM_HEADER_SIZE},
+		       TL_STREAM_HEADER_SIZE);
 	else
 		TL_TRY(write_file_start(writer, &system));
 	put_own(&writer->ready, TL_OWN_BEGIN, TALLY_LOG_NO_EVENT,

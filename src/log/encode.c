@@ -24,7 +24,8 @@ bool tl_end_record(struct tl_buffer *out, size_t start)
 		return false;
 	}
 	if (!out->failed)
-		memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
+		memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size,
+		       sizeof(size));
 	return true;
 }
 
@@ -69,7 +70,8 @@ static unsigned mode_of_file(const struct tally_log_record *record)
 bool tl_encode_build_id(const struct tally_log_record *record, struct tl_buffer *out)
 {
 	const struct tally_log_build_id *id = &record->map.build_id;
-	size_t start = tl_begin_record(out, TL_RECORD_BUILD_ID, mode_of_file(record) | TL_MISC_BUILD_ID_SIZE);
+	size_t start = tl_begin_record(out, TL_RECORD_BUILD_ID,
+				       mode_of_file(record) | TL_MISC_BUILD_ID_SIZE);
 	tl_put32(out, UINT32_MAX); /* the host, and no guest */
 	tl_put(out, id->bytes, id->size);
 	tl_put_zeros(out, sizeof(id->bytes) - id->size);
@@ -81,8 +83,10 @@ bool tl_encode_build_id(const struct tally_log_record *record, struct tl_buffer 
 static void put_map(const struct tally_log_record *record, struct tl_buffer *out)
 {
 	const struct tally_log_map *map = &record->map;
-	unsigned misc = (record->misc & ~(unsigned)PERF_RECORD_MISC_MMAP_BUILD_ID) | mode_of_file(record);
-	tl_begin_record(out, PERF_RECORD_MMAP2, misc | (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+	unsigned misc =
+		(record->misc & ~(unsigned)PERF_RECORD_MISC_MMAP_BUILD_ID) | mode_of_file(record);
+	tl_begin_record(out, PERF_RECORD_MMAP2,
+			misc | (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
 	tl_put_pair(out, record->pid, record->tid);
 	tl_put(out, (uint64_t[]){map->start, map->length, map->offset}, 24);
 	if (map->build_id.size) {
@@ -101,7 +105,8 @@ static void put_kernel_symbol(const struct tally_log_record *record, struct tl_b
 {
 	const struct tally_log_map *map = &record->map;
 	const char *name = or_empty(map->path);
-	uint16_t type = strncmp(name, "bpf_", 4) ? PERF_RECORD_KSYMBOL_TYPE_OOL : PERF_RECORD_KSYMBOL_TYPE_BPF;
+	uint16_t type = strncmp(name, "bpf_", 4) ? PERF_RECORD_KSYMBOL_TYPE_OOL
+						 : PERF_RECORD_KSYMBOL_TYPE_BPF;
 	tl_begin_record(out, PERF_RECORD_KSYMBOL, record->misc);
 	tl_put64(out, map->start);
 	tl_put32(out, (uint32_t)map->length);
@@ -128,26 +133,34 @@ static void put_body(const struct tally_log_record *record, uint64_t id, struct 
 		put_map(record, out);
 		break;
 	case TALLY_LOG_COMM:
-		tl_begin_record(out, PERF_RECORD_COMM, record->misc | (record->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0));
+		tl_begin_record(out, PERF_RECORD_COMM,
+				record->misc |
+					(record->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0));
 		tl_put_pair(out, record->pid, record->tid);
 		tl_put_text(out, or_empty(record->comm.name));
 		break;
 	case TALLY_LOG_FORK:
 	case TALLY_LOG_EXIT:
-		tl_begin_record(out, kind == TALLY_LOG_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT, record->misc);
+		tl_begin_record(out, kind == TALLY_LOG_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
+				record->misc);
 		tl_put_pair(out, record->pid, record->task.parent_pid);
 		tl_put_pair(out, record->tid, record->task.parent_tid);
 		tl_put64(out, record->time);
 		break;
 	case TALLY_LOG_LOST:
-		tl_begin_record(out, record->lost.samples_only ? PERF_RECORD_LOST_SAMPLES : PERF_RECORD_LOST, 0);
+		tl_begin_record(
+			out,
+			record->lost.samples_only ? PERF_RECORD_LOST_SAMPLES : PERF_RECORD_LOST, 0);
 		if (!record->lost.samples_only)
 			tl_put64(out, id);
 		tl_put64(out, record->lost.count);
 		break;
 	case TALLY_LOG_THROTTLE:
 	case TALLY_LOG_UNTHROTTLE:
-		tl_begin_record(out, kind == TALLY_LOG_THROTTLE ? PERF_RECORD_THROTTLE : PERF_RECORD_UNTHROTTLE, 0);
+		tl_begin_record(out,
+				kind == TALLY_LOG_THROTTLE ? PERF_RECORD_THROTTLE
+							   : PERF_RECORD_UNTHROTTLE,
+				0);
 		tl_put(out, (uint64_t[]){record->time, id, id}, 24);
 		break;
 	case TALLY_LOG_SWITCH:

@@ -23,8 +23,8 @@ bool tl_encode(const struct tl_schema *stored, size_t event, const struct tally_
 bool tl_encode_own(unsigned kind, const struct tally_log_record *record, struct tl_buffer *out);
 bool tl_encode_build_id(const struct tally_log_record *record, struct tl_buffer *out);
 
-void tl_encode_sample(const struct tl_schema *stored, size_t event, const struct tally_log_record *record,
-		      struct tl_buffer *out);
+void tl_encode_sample(const struct tl_schema *stored, size_t event,
+		      const struct tally_log_record *record, struct tl_buffer *out);
 
 static inline void tl_put_pair(struct tl_buffer *out, int32_t first, int32_t second)
 {

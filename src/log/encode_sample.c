@@ -20,14 +20,15 @@ static void put_values(uint64_t format, size_t event, const struct tally_log_sam
 	}
 }
 
-static void put_user_state(const struct perf_event_attr *attr, const struct tally_log_sample *sample,
-			   struct tl_buffer *out)
+static void put_user_state(const struct perf_event_attr *attr,
+			   const struct tally_log_sample *sample, struct tl_buffer *out)
 {
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER) {
 		bool usable = sample->regs_abi && sample->regs_mask == attr->sample_regs_user;
 		tl_put64(out, usable ? sample->regs_abi : PERF_SAMPLE_REGS_ABI_NONE);
 		if (usable)
-			tl_put(out, sample->regs, 8 * (size_t)__builtin_popcountll(sample->regs_mask));
+			tl_put(out, sample->regs,
+			       8 * (size_t)__builtin_popcountll(sample->regs_mask));
 	}
 	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		return;
@@ -63,8 +64,8 @@ static void put_if(struct tl_buffer *out, uint64_t wanted, uint64_t value)
 		tl_put64(out, value);
 }
 
-void tl_encode_sample(const struct tl_schema *stored, size_t event, const struct tally_log_record *record,
-		      struct tl_buffer *out)
+void tl_encode_sample(const struct tl_schema *stored, size_t event,
+		      const struct tally_log_record *record, struct tl_buffer *out)
 {
 	const struct perf_event_attr *attr = &stored->events[event]->attr;
 	const struct tally_log_sample *sample = &record->sample;

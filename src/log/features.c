@@ -48,7 +48,8 @@ static struct tally_error *read_event_names(struct tally_log *log, struct tl_cur
 		const char *name = tl_take_sized_text(&in);
 		struct tl_cursor ids = tl_take_part(&in, 8 * (uint64_t)id_count);
 		const struct tl_log_id *first = tl_schema_find_id(&log->schema, tl_take64(&ids));
-		TL_TRY(tl_schema_name_event(&log->schema, first && id_count ? first->event : i, name));
+		TL_TRY(tl_schema_name_event(&log->schema, first && id_count ? first->event : i,
+					    name));
 	}
 	return NULL;
 }
@@ -74,7 +75,8 @@ static struct tally_error *read_simpleperf_names(struct tally_log *log, const ch
 		char name[256], ending[48];
 		size_t length = strcspn(lines, "\n"), name_length = strcspn(lines, ",\n");
 		snprintf(ending, sizeof(ending), ",%u,", attr->type);
-		snprintf(name, sizeof(name), "%.*s", (int)TL_MIN(name_length, sizeof(name) - 1), lines);
+		snprintf(name, sizeof(name), "%.*s", (int)TL_MIN(name_length, sizeof(name) - 1),
+			 lines);
 		if (strncmp(lines + name_length, ending, strlen(ending)) == 0)
 			TL_TRY(tl_schema_name_event(&log->schema, i, name));
 		lines += length + (lines[length] == '\n');

@@ -4,8 +4,8 @@
 
 #include <tally/log.h>
 
-#define TL_LOG_MAGIC UINT64_C(0x32454c4946524550)    /* "PERFILE2" */
-#define TL_OWN_MAGIC UINT64_C(0x474f4c594c4c4154)    /* "TALLYLOG" */
+#define TL_LOG_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define TL_OWN_MAGIC UINT64_C(0x474f4c594c4c4154) /* "TALLYLOG" */
 
 #define TL_KERNEL_PATH "[kernel.kallsyms]"
 

@@ -33,7 +33,8 @@ static uint32_t take_header(const struct tally_log *log, const char *bytes, stru
 static struct tally_error *stop_at_damage(struct tally_log *log, const char *what)
 {
 	log->stage = TL_STAGE_FEATURES;
-	return tl_log_flaw(log, "it is damaged near byte %" PRIu64 " (%s), and the rest is left out",
+	return tl_log_flaw(log,
+			   "it is damaged near byte %" PRIu64 " (%s), and the rest is left out",
 			   log->source.position, what);
 }
 
@@ -46,12 +47,15 @@ static struct tally_error *stop_at_end(struct tally_log *log)
 						   : source->position >= log->data_end;
 	log->stage = TL_STAGE_FEATURES;
 	if (!reached || !unpacked_all)
-		return tl_log_flaw(log, "it is cut short after %" PRIu64 " bytes; every whole record was read", end);
+		return tl_log_flaw(
+			log, "it is cut short after %" PRIu64 " bytes; every whole record was read",
+			end);
 	bool unfinished = log->info.tally_format ? !log->finished
 			  : log->info.stream     ? !log->has_kernel_records
 						 : log->data_end == UINT64_MAX;
 	if (unfinished)
-		return tl_log_flaw(log, "its recorder is still running or was stopped, or its end was cut off; every whole record was read");
+		return tl_log_flaw(log, "its recorder is still running or was stopped, or its end "
+					"was cut off; every whole record was read");
 	return NULL;
 }
 

@@ -7,13 +7,18 @@ static struct tally_error *not_a_log(const struct tally_log *log, struct tl_curs
 	static const struct {
 		const char *magic, *what, *fix;
 	} others[] = {
-		{"PERFFILE", "is in version 1 of the perf.data format (PERFFILE), which Tally does not read",
+		{"PERFFILE",
+		 "is in version 1 of the perf.data format (PERFFILE), which Tally does not read",
 		 "record again with Tally, or with a perf from 2012 or later"},
 		{"\x1f\x8b", "is compressed with gzip", "unpack it first, or pipe it in with zcat"},
-		{"\x28\xb5\x2f\xfd", "is compressed with zstd as a whole", "unpack it first, or pipe it in with zstdcat"},
-		{"\xfd\x37zXZ", "is compressed with xz", "unpack it first, or pipe it in with xzcat"},
-		{"\177ELF", "is a program, not a log", "make a log of it with 'tally record PROGRAM'"},
-		{"", "is not a log: it does not start with PERFILE2", "give a file that 'tally record' or 'perf record' wrote"},
+		{"\x28\xb5\x2f\xfd", "is compressed with zstd as a whole",
+		 "unpack it first, or pipe it in with zstdcat"},
+		{"\xfd\x37zXZ", "is compressed with xz",
+		 "unpack it first, or pipe it in with xzcat"},
+		{"\177ELF", "is a program, not a log",
+		 "make a log of it with 'tally record PROGRAM'"},
+		{"", "is not a log: it does not start with PERFILE2",
+		 "give a file that 'tally record' or 'perf record' wrote"},
 	};
 	size_t i = 0;
 	while (tl_left(&start) < strlen(others[i].magic) ||
@@ -68,7 +73,8 @@ static void take_file_header(struct tl_cursor in, struct tl_file_header *header)
 	for (size_t i = 0; i < TL_LENGTH(header->features); i++)
 		header->features[i] = tl_take64(&in);
 	/* The bitmap is of longs, so a big-endian 32-bit machine has the halves the other way. */
-	if (in.swap && !has_feature(header, TL_FEATURE_HOST) && has_feature(header, TL_FEATURE_HOST + 32))
+	if (in.swap && !has_feature(header, TL_FEATURE_HOST) &&
+	    has_feature(header, TL_FEATURE_HOST + 32))
 		for (size_t i = 0; i < TL_LENGTH(header->features); i++)
 			header->features[i] = header->features[i] << 32 | header->features[i] >> 32;
 }
@@ -78,7 +84,8 @@ static struct tally_error *out_of_reach(const struct tally_log *log)
 	if (log->source.map)
 		return bad_header(log, "its events lie outside the file");
 	return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX,
-				    "%s is damaged, or describes its events after its records", log->name),
+				    "%s is damaged, or describes its events after its records",
+				    log->name),
 			   "save it, and read it as a file");
 }
 
@@ -90,14 +97,16 @@ static struct tally_error *read_events(struct tally_log *log)
 		return bad_header(log, "its events have an impossible size");
 	struct tl_cursor in = section_bytes(log, header->attrs);
 	while (tl_left(&in)) {
-		struct tl_cursor attr = tl_take_part(&in, header->attr_size - sizeof(struct tl_section));
+		struct tl_cursor attr =
+			tl_take_part(&in, header->attr_size - sizeof(struct tl_section));
 		struct tl_section place = take_section(&in);
 		struct tl_cursor ids = section_bytes(log, place);
 		if (ids.overrun && place.size)
 			return out_of_reach(log);
 		TL_TRY(tl_schema_add_event(&log->schema, attr));
 		while (tl_left(&ids) >= 8)
-			TL_TRY(tl_schema_add_id(&log->schema, tl_take64(&ids), log->schema.event_count - 1));
+			TL_TRY(tl_schema_add_id(&log->schema, tl_take64(&ids),
+						log->schema.event_count - 1));
 	}
 	return in.overrun ? out_of_reach(log) : NULL;
 }
@@ -135,7 +144,8 @@ struct tally_error *tl_log_read_late_features(struct tally_log *log)
 	}
 	log->stage = TL_STAGE_END;
 	if (missing || log->lacks_features)
-		return tl_log_flaw(log, "its end is missing or damaged; all records are there, but names of events and build ids may not be");
+		return tl_log_flaw(log, "its end is missing or damaged; all records are there, but "
+					"names of events and build ids may not be");
 	return NULL;
 }
 
@@ -152,9 +162,11 @@ static struct tally_error *read_file_header(struct tally_log *log, uint64_t size
 	    header->data.size > INT64_MAX)
 		return bad_header(log, "its records have an impossible place");
 	if (has_feature(header, TL_FEATURE_DIRECTORY))
-		return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
-					    "%s is a recording in several files, from 'perf record --threads'", log->name),
-				   "record without --threads");
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_UNSUPPORTED,
+				 "%s is a recording in several files, from 'perf record --threads'",
+				 log->name),
+			"record without --threads");
 	if (!tl_source_fill(&log->source, header->data.offset))
 		return header_missing(log);
 	TL_TRY(read_events(log));

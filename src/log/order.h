@@ -1,6 +1,7 @@
 /*
  * Puts records in the order of their times. A recorder empties one ring after another, and ends
- * each such round with a record. Nothing after a round is older than the newest of the round before.
+ * each such round with a record. Nothing after a round is older than the newest of the round
+ * before.
  */
 #ifndef TL_LOG_ORDER_H
 #define TL_LOG_ORDER_H

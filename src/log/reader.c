@@ -47,7 +47,8 @@ static void free_log_at(struct tally_log **log)
 
 static struct tally_error *read_failure(const struct tally_log *log)
 {
-	return log->source.errnum ? tl_system_error(log->source.errnum, "cannot read %s", log->name) : NULL;
+	return log->source.errnum ? tl_system_error(log->source.errnum, "cannot read %s", log->name)
+				  : NULL;
 }
 
 static void update_info(struct tally_log *log)
@@ -57,8 +58,8 @@ static void update_info(struct tally_log *log)
 	log->info.out_of_order = log->order.late;
 }
 
-static struct tally_error *make_log(int fd, const char *name,
-				    const struct tally_log_options *given, struct tally_log **result)
+static struct tally_error *make_log(int fd, const char *name, const struct tally_log_options *given,
+				    struct tally_log **result)
 {
 	struct tally_log_options options;
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
@@ -100,7 +101,8 @@ struct tally_error *tally_log_open(const char *path, const struct tally_log_opti
 	TL_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 && errno == EACCES)
 		return tl_with_fix(tl_system_error(EACCES, "cannot open %s", path),
-				   "a log is private to whoever recorded it: read it as that user, or chown it");
+				   "a log is private to whoever recorded it: read it as that user, "
+				   "or chown it");
 	if (fd < 0)
 		return tl_system_error(errno, "cannot open %s", path);
 	/* Some of perf's options make a folder, with the log in it. */
@@ -118,7 +120,9 @@ struct tally_error *tally_log_open(const char *path, const struct tally_log_opti
 struct tally_error *tally_log_feed(struct tally_log *log, const void *bytes, size_t size)
 {
 	if (log->source.fd >= 0 || (log->source.ended && size))
-		return tl_error(TALLY_ERROR_INVALID, "only a log from tally_log_new() can be fed, and only until its end");
+		return tl_error(
+			TALLY_ERROR_INVALID,
+			"only a log from tally_log_new() can be fed, and only until its end");
 	log->source.ended = !size;
 	return tl_source_feed(&log->source, bytes, size) ? NULL : tl_no_memory();
 }
@@ -132,10 +136,12 @@ static void count_lost(struct tally_log *log, const struct tally_log_record *rec
 		log->lost_by_hardware += record->lost.count;
 	} else {
 		log->has_lost_totals = true;
-		if (record->event == TALLY_LOG_NO_EVENT || log->schema.events[record->event]->public.measured)
+		if (record->event == TALLY_LOG_NO_EVENT ||
+		    log->schema.events[record->event]->public.measured)
 			log->lost_in_totals += record->lost.count;
 	}
-	log->info.lost = log->lost_by_hardware + (log->has_lost_totals ? log->lost_in_totals : log->lost_in_rings);
+	log->info.lost = log->lost_by_hardware +
+			 (log->has_lost_totals ? log->lost_in_totals : log->lost_in_rings);
 }
 
 static struct tally_error *deliver(struct tally_log *log, const struct tl_frame *frame,
@@ -144,12 +150,14 @@ static struct tally_error *deliver(struct tally_log *log, const struct tl_frame 
 	struct tally_log_record *record = &log->decoder.record;
 	if (!tl_decode(&log->decoder, frame, tl_frame_event(&log->decoder, frame))) {
 		log->info.damaged++;
-		return log->decoder.words.failed || log->decoder.values.failed ? tl_no_memory() : NULL;
+		return log->decoder.words.failed || log->decoder.values.failed ? tl_no_memory()
+									       : NULL;
 	}
 	if (record->kind == TALLY_LOG_SAMPLE) {
 		log->info.samples++;
 		if (log->info.tally_format)
-			record->sample.cut = TL_MIN((record->misc & TL_CUT_MASK) >> TL_CUT_SHIFT, TALLY_LOG_CUT_NO_RULE);
+			record->sample.cut = TL_MIN((record->misc & TL_CUT_MASK) >> TL_CUT_SHIFT,
+						    TALLY_LOG_CUT_NO_RULE);
 	} else if (record->kind == TALLY_LOG_LOST) {
 		count_lost(log, record);
 	} else if (record->kind == TALLY_LOG_BUILD_ID) {
@@ -162,8 +170,8 @@ static struct tally_error *deliver(struct tally_log *log, const struct tl_frame 
 }
 
 /* Takes one record from the data. It is delivered, held back for its turn, or used up. */
-static struct tally_error *take_record(struct tally_log *log, const struct tally_log_record **record,
-				       bool *waiting)
+static struct tally_error *take_record(struct tally_log *log,
+				       const struct tally_log_record **record, bool *waiting)
 {
 	struct tl_frame frame;
 	bool lasts, shown = true;
@@ -190,7 +198,8 @@ static struct tally_error *note_count(struct tally_log *log, uint64_t count, con
 {
 	if (!count)
 		return NULL;
-	return tl_notes_add(&log->notes, "%" PRIu64 " %s %s", count, count == 1 ? "record was" : "records were", what);
+	return tl_notes_add(&log->notes, "%" PRIu64 " %s %s", count,
+			    count == 1 ? "record was" : "records were", what);
 }
 
 static struct tally_error *end_log(struct tally_log *log)
@@ -200,7 +209,8 @@ static struct tally_error *end_log(struct tally_log *log)
 	TL_TRY(note_count(log, info->damaged, "damaged and left out"));
 	TL_TRY(note_count(log, info->unknown, "of an unknown type and left out"));
 	if (info->tally_format > TL_LOG_FORMAT)
-		TL_TRY(tl_notes_add(&log->notes, "a newer Tally wrote this log, and may see more in it"));
+		TL_TRY(tl_notes_add(&log->notes,
+				    "a newer Tally wrote this log, and may see more in it"));
 	info->ended = true;
 	info->complete = !log->flawed && !info->damaged;
 	return NULL;

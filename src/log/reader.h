@@ -1,4 +1,5 @@
-/* The reader's state. Bytes become frames, which tell about the log or are decoded for the caller. */
+/* The reader's state. Bytes become frames, which tell about the log or are decoded for the caller.
+ */
 #ifndef TL_LOG_READER_H
 #define TL_LOG_READER_H
 

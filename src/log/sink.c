@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -64,10 +65,12 @@ struct tally_error *tl_sink_failure(const struct tl_sink *sink)
 {
 	if (!sink->errnum)
 		return NULL;
-	struct tally_error *error = tl_system_error(sink->errnum, "cannot write the log %s", sink->name);
+	struct tally_error *error =
+		tl_system_error(sink->errnum, "cannot write the log %s", sink->name);
 	if (sink->errnum != ENOSPC && sink->errnum != EDQUOT && sink->errnum != EFBIG)
 		return error;
-	return tl_with_fix(error, "what was written can be read; for more, make room, compress the log or sample less often");
+	return tl_with_fix(error, "what was written can be read; for more, make room, compress the "
+				  "log or sample less often");
 }
 
 /* Gives how much was written; less than all sets errnum. A stream ignores the offset. */
@@ -76,8 +79,9 @@ static size_t write_at(struct tl_sink *sink, const void *bytes, size_t size, uin
 	size_t done = 0;
 	while (done < size) {
 		const char *rest = (const char *)bytes + done;
-		ssize_t wrote = sink->stream ? write(sink->fd, rest, size - done)
-					     : pwrite(sink->fd, rest, size - done, (off_t)(offset + done));
+		ssize_t wrote =
+			sink->stream ? write(sink->fd, rest, size - done)
+				     : pwrite(sink->fd, rest, size - done, (off_t)(offset + done));
 		if (wrote > 0) {
 			done += (size_t)wrote;
 		} else if (wrote < 0 && errno == EAGAIN) {
@@ -138,7 +142,8 @@ static void publish(struct tl_sink *sink, size_t size, uint64_t bitmap)
 	write_at(sink, header, sizeof(*header), 0);
 }
 
-/* When the disk is full, the records that got in are kept, but for those that make way for a tail. */
+/* When the disk is full, the records that got in are kept, but for those that make way for a tail.
+ */
 static void salvage(struct tl_sink *sink, struct tl_buffer *records, size_t written)
 {
 	sink->features[TL_FEATURE_BUILD_ID].offset = 0;

@@ -13,7 +13,8 @@ static struct tally_error *read_format(struct tl_schema *schema, const char *sys
 {
 	char head[256], event[128], name[256];
 	int id_at = 0;
-	snprintf(head, sizeof(head), "%.*s", (int)TL_MIN(tl_left(&text), sizeof(head) - 1), text.at);
+	snprintf(head, sizeof(head), "%.*s", (int)TL_MIN(tl_left(&text), sizeof(head) - 1),
+		 text.at);
 	if (sscanf(head, "name: %127s ID: %n", event, &id_at) != 1 || !id_at)
 		return NULL;
 	uint64_t id = strtoull(head + id_at, NULL, 10);
@@ -21,7 +22,8 @@ static struct tally_error *read_format(struct tl_schema *schema, const char *sys
 	const char *format = NULL;
 	for (size_t i = 0; i < schema->event_count; i++) {
 		struct tl_log_event *known = schema->events[i];
-		if (known->attr.type != PERF_TYPE_TRACEPOINT || known->attr.config != id || known->public.format)
+		if (known->attr.type != PERF_TYPE_TRACEPOINT || known->attr.config != id ||
+		    known->public.format)
 			continue;
 		if (!format && !(format = tl_schema_keep(schema, text.at, tl_left(&text))))
 			return tl_no_memory();
@@ -45,7 +47,7 @@ struct tally_error *tl_tracing_read(struct tl_schema *schema, struct tl_cursor i
 	const char *start = tl_take(&in, sizeof(magic), 1);
 	if (!start || memcmp(start, magic, sizeof(magic)) != 0)
 		return NULL;
-	tl_take_text(&in); /* the version */
+	tl_take_text(&in);  /* the version */
 	tl_take(&in, 6, 1); /* the byte order, and the sizes of a long and of a page */
 	for (int header = 0; header < 2; header++) {
 		tl_take_text(&in);
@@ -83,7 +85,8 @@ struct tally_error *tl_tracing_load(struct tl_schema *schema, size_t event)
 		text = read_from_tracefs(path, &errnum);
 	}
 	if (!text)
-		return tl_system_error(errnum, "cannot read the format of the tracepoint %s", known->name);
+		return tl_system_error(errnum, "cannot read the format of the tracepoint %s",
+				       known->name);
 	known->format = tl_schema_keep(schema, text, strlen(text));
 	return known->format ? NULL : tl_no_memory();
 }

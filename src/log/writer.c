@@ -34,20 +34,24 @@ static void free_writer_at(struct tally_log_writer **writer)
 	tally_log_writer_free(*writer);
 }
 
-static struct tally_error *make_writer(const char *path, int fd, const struct tally_log_writer_options *given,
+static struct tally_error *make_writer(const char *path, int fd,
+				       const struct tally_log_writer_options *given,
 				       struct tally_log_writer **result)
 {
 	struct tally_log_writer_options options;
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
 	if (options.compression < 0 || options.compression > 19)
-		return tl_error(TALLY_ERROR_INVALID, "the level of compression is from 1 to 19, not %d", options.compression);
+		return tl_error(TALLY_ERROR_INVALID,
+				"the level of compression is from 1 to 19, not %d",
+				options.compression);
 	TL_CLEANUP(free_writer_at) struct tally_log_writer *writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return tl_no_memory();
 	writer->decoder.schema = &writer->given;
 	writer->compression = options.compression;
 	tl_describe_command(options.command, &writer->command);
-	if (writer->command.failed || (options.compression && !(writer->zstd = ZSTD_createCStream())))
+	if (writer->command.failed ||
+	    (options.compression && !(writer->zstd = ZSTD_createCStream())))
 		return tl_no_memory();
 	if (writer->zstd)
 		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, options.compression);
@@ -56,7 +60,8 @@ static struct tally_error *make_writer(const char *path, int fd, const struct ta
 	return NULL;
 }
 
-struct tally_error *tally_log_writer_open(const char *path, const struct tally_log_writer_options *options,
+struct tally_error *tally_log_writer_open(const char *path,
+					  const struct tally_log_writer_options *options,
 					  struct tally_log_writer **writer)
 {
 	return make_writer(path, -1, options, writer);
@@ -68,7 +73,8 @@ struct tally_error *tally_log_writer_open_fd(int fd, const struct tally_log_writ
 	return make_writer(NULL, fd, options, writer);
 }
 
-/* Compresses the first `size` bytes of `plain`. Each batch ends a block, so it can be read at once. */
+/* Compresses the first `size` bytes of `plain`. Each batch ends a block, so it can be read at once.
+ */
 static struct tally_error *compress(struct tally_log_writer *writer, size_t size)
 {
 	struct tl_buffer *ready = &writer->ready;
@@ -120,15 +126,18 @@ static struct tally_error *begin(struct tally_log_writer *writer)
 /* One layout of ids for all events, and only fields that a record's struct holds. */
 static struct perf_event_attr attr_to_store(struct perf_event_attr attr, bool unwound)
 {
-	const uint64_t kept = PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ |
-			      PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |
-			      PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT |
-			      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP;
+	const uint64_t kept = PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+			      PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+			      PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
+			      PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC |
+			      PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP;
 	if (attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
 		attr.sample_type |= PERF_SAMPLE_WEIGHT;
 	attr.sample_type &= kept;
-	attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-	attr.read_format &= PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.sample_type |=
+		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.read_format &=
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.read_format |= PERF_FORMAT_ID;
 	attr.branch_sample_type &= ~(uint64_t)(PERF_SAMPLE_BRANCH_HW_INDEX | TL_BRANCH_COUNTERS);
 	attr.sample_regs_intr = 0;
@@ -143,12 +152,14 @@ static struct perf_event_attr attr_to_store(struct perf_event_attr attr, bool un
 }
 
 /* The log needs the kernel's ids only to tell apart the counters that samples read. */
-static bool needs_ids(const struct tally_log_writer *writer, const struct tally_log_event_options *options)
+static bool needs_ids(const struct tally_log_writer *writer,
+		      const struct tally_log_event_options *options)
 {
 	const struct tl_schema *stored = &writer->stored;
 	uint64_t type = options->attr->sample_type;
 	if (options->member)
-		type |= stored->events[stored->events[stored->event_count - 1]->public.leader]->attr.sample_type;
+		type |= stored->events[stored->events[stored->event_count - 1]->public.leader]
+				->attr.sample_type;
 	return type & PERF_SAMPLE_READ;
 }
 
@@ -157,19 +168,28 @@ static struct tally_error *check_event(const struct tally_log_writer *writer,
 {
 	TL_TRY(check_open(writer));
 	if (!options->attr || !options->name || strlen(options->name) > NAME_MAX_BYTES)
-		return tl_error(TALLY_ERROR_INVALID, "an event in a log needs an attr, and a name of at most %d bytes", NAME_MAX_BYTES);
+		return tl_error(TALLY_ERROR_INVALID,
+				"an event in a log needs an attr, and a name of at most %d bytes",
+				NAME_MAX_BYTES);
 	if (options->member && !writer->stored.event_count)
-		return tl_error(TALLY_ERROR_INVALID, "the first event of a log has no group to join");
+		return tl_error(TALLY_ERROR_INVALID,
+				"the first event of a log has no group to join");
 	if (writer->begun && !writer->sink.stream)
-		return tl_with_fix(tl_error(TALLY_ERROR_INVALID, "a log file takes no events after its first record"),
-				   "add the events first, or write a stream with tally_log_writer_open_fd()");
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_INVALID,
+				 "a log file takes no events after its first record"),
+			"add the events first, or write a stream with tally_log_writer_open_fd()");
 	if (writer->sink.stream && options->id_count > STREAM_IDS_MAX && needs_ids(writer, options))
-		return tl_with_fix(tl_error(TALLY_ERROR_LIMIT, "a stream holds at most %d counters of an event that samples read", STREAM_IDS_MAX),
-				   "write the log to a file");
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_LIMIT,
+				 "a stream holds at most %d counters of an event that samples read",
+				 STREAM_IDS_MAX),
+			"write the log to a file");
 	return NULL;
 }
 
-static struct tally_error *store_event(struct tally_log_writer *writer, const struct tally_log_event_options *options)
+static struct tally_error *store_event(struct tally_log_writer *writer,
+				       const struct tally_log_event_options *options)
 {
 	size_t index = writer->stored.event_count;
 	struct tl_buffer *ids = TL_PUSH(writer->ids, writer->id_lists);
@@ -179,12 +199,14 @@ static struct tally_error *store_event(struct tally_log_writer *writer, const st
 	if (needs_ids(writer, options))
 		tl_put(ids, options->ids, 8 * options->id_count);
 
-	size_t size = options->attr->size ? TL_MIN(options->attr->size, sizeof(*options->attr)) : sizeof(*options->attr);
+	size_t size = options->attr->size ? TL_MIN(options->attr->size, sizeof(*options->attr))
+					  : sizeof(*options->attr);
 	TL_TRY(tl_schema_add_event(&writer->given, tl_cursor(options->attr, size, false)));
 	for (size_t i = 0; i < options->id_count; i++)
 		TL_TRY(tl_schema_add_id(&writer->given, options->ids[i], index));
 
-	struct perf_event_attr attr = attr_to_store(writer->given.events[index]->attr, options->unwound);
+	struct perf_event_attr attr =
+		attr_to_store(writer->given.events[index]->attr, options->unwound);
 	TL_TRY(tl_schema_add_event(&writer->stored, tl_cursor(&attr, TL_ATTR_SIZE, false)));
 	TL_TRY(tl_schema_name_event(&writer->stored, index, options->name));
 	struct tally_log_event *event = &writer->stored.events[index]->public;
@@ -217,22 +239,28 @@ struct tally_error *tally_log_writer_decode(struct tally_log_writer *writer, siz
 					    const struct perf_event_header *raw,
 					    struct tally_log_record **record)
 {
-	struct tl_frame frame = {(const char *)(raw + 1), raw->size - (uint32_t)sizeof(*raw), raw->type, raw->misc};
+	struct tl_frame frame = {(const char *)(raw + 1), raw->size - (uint32_t)sizeof(*raw),
+				 raw->type, raw->misc};
 	bool framed = raw->size >= sizeof(*raw) && raw->type < TL_RECORD_ATTR;
 	if (framed && event == TALLY_LOG_NO_EVENT)
 		event = tl_frame_event(&writer->decoder, &frame);
-	if (!framed || event >= writer->given.event_count || !tl_decode(&writer->decoder, &frame, event))
-		return tl_error(TALLY_ERROR_INVALID, "a record of type %u and %u bytes does not fit the log's events", raw->type, raw->size);
+	if (!framed || event >= writer->given.event_count ||
+	    !tl_decode(&writer->decoder, &frame, event))
+		return tl_error(TALLY_ERROR_INVALID,
+				"a record of type %u and %u bytes does not fit the log's events",
+				raw->type, raw->size);
 	*record = &writer->decoder.record;
 	return NULL;
 }
 
 /* A record says it at once, for a log that is never finished, and the table says it at the end. */
-static struct tally_error *add_build_id(struct tally_log_writer *writer, const struct tally_log_record *record)
+static struct tally_error *add_build_id(struct tally_log_writer *writer,
+					const struct tally_log_record *record)
 {
 	const struct tally_log_build_id *id = &record->map.build_id;
 	if (!record->map.path || id->size > sizeof(id->bytes))
-		return tl_error(TALLY_ERROR_INVALID, "a file in a log needs a path, and a build id of at most 20 bytes");
+		return tl_error(TALLY_ERROR_INVALID,
+				"a file in a log needs a path, and a build id of at most 20 bytes");
 	if (!id->size)
 		return NULL;
 	struct tally_log_build_id known = tl_schema_build_id(&writer->stored, record->map.path);
@@ -251,11 +279,14 @@ static struct tally_error *add_build_id(struct tally_log_writer *writer, const s
 	return tl_schema_add_file(&writer->stored, file.map.path, id);
 }
 
-static struct tally_error *encode(struct tally_log_writer *writer, const struct tally_log_record *record)
+static struct tally_error *encode(struct tally_log_writer *writer,
+				  const struct tally_log_record *record)
 {
 	enum tally_log_kind kind = record->kind;
-	size_t event = record->event == TALLY_LOG_NO_EVENT && kind != TALLY_LOG_SAMPLE ? 0 : record->event;
-	bool of_kernel = record->type && record->type != PERF_RECORD_SAMPLE && record->type < TL_RECORD_ATTR;
+	size_t event =
+		record->event == TALLY_LOG_NO_EVENT && kind != TALLY_LOG_SAMPLE ? 0 : record->event;
+	bool of_kernel =
+		record->type && record->type != PERF_RECORD_SAMPLE && record->type < TL_RECORD_ATTR;
 	if (kind == TALLY_LOG_BUILD_ID || kind == TALLY_LOG_MAP)
 		TL_TRY(add_build_id(writer, record));
 	if (kind == TALLY_LOG_BUILD_ID)
@@ -264,15 +295,20 @@ static struct tally_error *encode(struct tally_log_writer *writer, const struct 
 	if (tl_is_mark(kind))
 		fits = tl_encode_own(kind, record, &writer->plain);
 	else if (kind > TALLY_LOG_BUILD_ID || (kind == TALLY_LOG_OTHER && !of_kernel))
-		return tl_error(TALLY_ERROR_INVALID, "a log takes no record of kind %u and type %u", kind, record->type);
+		return tl_error(TALLY_ERROR_INVALID, "a log takes no record of kind %u and type %u",
+				kind, record->type);
 	else if (event >= writer->stored.event_count)
-		return tl_error(TALLY_ERROR_INVALID, "the record's event has not been added to the log");
+		return tl_error(TALLY_ERROR_INVALID,
+				"the record's event has not been added to the log");
 	else
 		fits = tl_encode(&writer->stored, event, record, &writer->plain);
-	return fits ? NULL : tl_error(TALLY_ERROR_LIMIT, "a record in a log has at most %d bytes", TL_RECORD_MAX);
+	return fits ? NULL
+		    : tl_error(TALLY_ERROR_LIMIT, "a record in a log has at most %d bytes",
+			       TL_RECORD_MAX);
 }
 
-struct tally_error *tally_log_write(struct tally_log_writer *writer, const struct tally_log_record *record)
+struct tally_error *tally_log_write(struct tally_log_writer *writer,
+				    const struct tally_log_record *record)
 {
 	TL_TRY(begin(writer));
 	size_t before = writer->plain.size;
@@ -305,7 +341,11 @@ struct tally_error *tally_log_writer_flush(struct tally_log_writer *writer)
 
 struct tally_error *tally_log_writer_finish(struct tally_log_writer *writer)
 {
-	const struct tally_log_record end = {.pid = -1, .tid = -1, .cpu = -1, .event = TALLY_LOG_NO_EVENT, .mark.handle = TALLY_LOG_NO_HANDLE};
+	const struct tally_log_record end = {.pid = -1,
+					     .tid = -1,
+					     .cpu = -1,
+					     .event = TALLY_LOG_NO_EVENT,
+					     .mark.handle = TALLY_LOG_NO_HANDLE};
 	TL_TRY(begin(writer));
 	TL_TRY(end_round(writer));
 	tl_encode_own(TL_OWN_END, &end, &writer->ready);

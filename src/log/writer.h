@@ -9,7 +9,8 @@
 #include <zstd.h>
 
 enum {
-	/* Whole records of this size fit into one compressed record, however badly they compress. */
+	/* Whole records of this size fit into one compressed record, however badly they compress.
+	 */
 	TL_BATCH_SIZE = 60 << 10,
 };
 

@@ -19,10 +19,12 @@ void line_begin(struct line *line, const char *kind, const uint64_t *time)
 		return;
 	}
 	if (time && *time)
-		fprintf(line->out, "%7" PRIu64 ".%09" PRIu64, *time / 1000000000, *time % 1000000000);
+		fprintf(line->out, "%7" PRIu64 ".%09" PRIu64, *time / 1000000000,
+			*time % 1000000000);
 	else
 		fprintf(line->out, "%17s", time ? "-" : "");
-	fprintf(line->out, " %s%-7s%s", style(line->out, STYLE_STRONG), kind, style(line->out, STYLE_PLAIN));
+	fprintf(line->out, " %s%-7s%s", style(line->out, STYLE_STRONG), kind,
+		style(line->out, STYLE_PLAIN));
 }
 
 void line_end(struct line *line)
@@ -140,7 +142,8 @@ void line_bytes(struct line *line, const char *key, const void *bytes, size_t si
 {
 	char *digits = allocated(calloc(size + 1, 2));
 	for (size_t i = 0; i < 2 * size; i++)
-		digits[i] = "0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
+		digits[i] =
+			"0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
 	line_text(line, key, size ? digits : NULL);
 	free(digits);
 }

@@ -27,10 +27,25 @@ static const char *const kind_names[] = {
 };
 
 static const char *const type_names[] = {
-	[8] = "read", [11] = "aux", [12] = "trace-start", [16] = "namespaces", [18] = "bpf-event",
-	[19] = "cgroup", [20] = "text-poke", [64] = "attr", [65] = "event-type", [66] = "tracing-data",
-	[69] = "id-index", [70] = "trace-info", [71] = "trace", [73] = "thread-map", [74] = "cpu-map",
-	[78] = "event-update", [79] = "time-conversion", [80] = "feature", [82] = "end-of-setup",
+	[8] = "read",
+	[11] = "aux",
+	[12] = "trace-start",
+	[16] = "namespaces",
+	[18] = "bpf-event",
+	[19] = "cgroup",
+	[20] = "text-poke",
+	[64] = "attr",
+	[65] = "event-type",
+	[66] = "tracing-data",
+	[69] = "id-index",
+	[70] = "trace-info",
+	[71] = "trace",
+	[73] = "thread-map",
+	[74] = "cpu-map",
+	[78] = "event-update",
+	[79] = "time-conversion",
+	[80] = "feature",
+	[82] = "end-of-setup",
 };
 
 static const char *event_name(const struct tally_log *log, size_t index)
@@ -61,7 +76,8 @@ static void dump_chain(struct line *line, const struct tally_log_sample *sample)
 	line_text(line, "cut", cuts[sample->cut]);
 }
 
-static void dump_values(struct line *line, const struct tally_log *log, const struct tally_log_sample *sample)
+static void dump_values(struct line *line, const struct tally_log *log,
+			const struct tally_log_sample *sample)
 {
 	line_open_list(line, "values");
 	for (size_t i = 0; i < sample->value_count; i++) {
@@ -101,7 +117,8 @@ static void dump_registers(struct line *line, const struct tally_log_sample *sam
 	line_close_list(line);
 }
 
-static void dump_sample(struct line *line, const struct tally_log *log, const struct tally_log_record *record)
+static void dump_sample(struct line *line, const struct tally_log *log,
+			const struct tally_log_record *record)
 {
 	const struct tally_log_sample *sample = &record->sample;
 	uint64_t type = tally_log_event(log, record->event)->attr->sample_type;
@@ -143,7 +160,8 @@ static void dump_map(struct line *line, const struct tally_log_record *record)
 		return;
 	}
 	if (record->kind == TALLY_LOG_MAP) {
-		char protection[] = {map->protection & PROT_READ ? 'r' : '-', map->protection & PROT_WRITE ? 'w' : '-',
+		char protection[] = {map->protection & PROT_READ ? 'r' : '-',
+				     map->protection & PROT_WRITE ? 'w' : '-',
 				     map->protection & PROT_EXEC ? 'x' : '-', 0};
 		line_hex(line, "offset", map->offset);
 		line_text(line, "protection", protection);
@@ -175,7 +193,9 @@ static void dump_switch(struct line *line, const struct tally_log_switch *switch
 static void dump_other(struct line *line, const struct tally_log_record *record)
 {
 	line_count(line, "type", record->type);
-	line_text(line, "name", record->type < sizeof(type_names) / sizeof(*type_names) ? type_names[record->type] : NULL);
+	line_text(line, "name",
+		  record->type < sizeof(type_names) / sizeof(*type_names) ? type_names[record->type]
+									  : NULL);
 	line_count(line, "bytes", record->byte_count);
 }
 

@@ -26,7 +26,8 @@ void tracepoints_clear(struct tracepoints *tracepoints)
 static void put_checked_field(FILE *out, const char *line)
 {
 	char declaration[200], offset[6], size[6], is_signed[2] = "0";
-	if (sscanf(line, "\tfield:%199[]A-Za-z0-9_ *()+[]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01];",
+	if (sscanf(line,
+		   "\tfield:%199[]A-Za-z0-9_ *()+[]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01];",
 		   declaration, offset, size, is_signed) < 3)
 		return;
 	size_t end = strlen(declaration);
@@ -38,11 +39,15 @@ static void put_checked_field(FILE *out, const char *line)
 	name = name ? name + strspn(name, " *") : declaration;
 	if (!*name || strpbrk(name, "[]*()+") || (*name >= '0' && *name <= '9'))
 		return;
-	const char *place = strstr(declaration, "__data_loc ") ? "__data_loc " : strstr(declaration, "__rel_loc ") ? "__rel_loc " : "";
-	const char *type = strstr(declaration, "char") && !strstr(declaration, "unsigned") ? "char" : "int";
+	const char *place = strstr(declaration, "__data_loc ")  ? "__data_loc "
+			    : strstr(declaration, "__rel_loc ") ? "__rel_loc "
+								: "";
+	const char *type =
+		strstr(declaration, "char") && !strstr(declaration, "unsigned") ? "char" : "int";
 	bool pointer = strchr(declaration, '*');
-	fprintf(out, "\tfield:%s%s%s %s%s%s;\toffset:%s;\tsize:%s;\tsigned:%s;\n", place, type, *place ? "[]" : "",
-		pointer ? "* " : "", name, is_array ? "[1]" : "", offset, size, is_signed);
+	fprintf(out, "\tfield:%s%s%s %s%s%s;\toffset:%s;\tsize:%s;\tsigned:%s;\n", place, type,
+		*place ? "[]" : "", pointer ? "* " : "", name, is_array ? "[1]" : "", offset, size,
+		is_signed);
 }
 
 static struct tracepoint parse_format(const char *format, bool big_endian)
@@ -50,7 +55,9 @@ static struct tracepoint parse_format(const char *format, bool big_endian)
 	char *text, *lines = allocated(strdup(format)), *rest = lines;
 	size_t size;
 	FILE *out = allocated(open_memstream(&text, &size));
-	fputs("name: event\nID: 1\nformat:\n\tfield:int common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n", out);
+	fputs("name: event\nID: 1\nformat:\n\tfield:int "
+	      "common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n",
+	      out);
 	for (const char *line; (line = strsep(&rest, "\n"));)
 		if (!strstr(line, " common_"))
 			put_checked_field(out, line);
@@ -60,14 +67,16 @@ static struct tracepoint parse_format(const char *format, bool big_endian)
 	struct tracepoint tracepoint = {.parser = allocated(tep_alloc())};
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_file_bigendian(tracepoint.parser, big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	if (tep_parse_format(tracepoint.parser, &tracepoint.event, allocated(text), size, "log") != 0)
+	if (tep_parse_format(tracepoint.parser, &tracepoint.event, allocated(text), size, "log") !=
+	    0)
 		tracepoint.event = NULL;
 	free(text);
 	free(lines);
 	return tracepoint;
 }
 
-static void dump_number(struct line *line, const struct tep_format_field *field, const char *bytes, size_t size)
+static void dump_number(struct line *line, const struct tep_format_field *field, const char *bytes,
+			size_t size)
 {
 	uint64_t value = tep_read_number(field->event->tep, bytes, (int)size);
 	unsigned unused = 64 - 8 * (unsigned)size;
@@ -79,7 +88,8 @@ static void dump_number(struct line *line, const struct tep_format_field *field,
 		line_count(line, field->name, value);
 }
 
-static void dump_field(struct line *line, const struct tep_format_field *field, const struct tally_log_sample *sample)
+static void dump_field(struct line *line, const struct tep_format_field *field,
+		       const struct tally_log_sample *sample)
 {
 	size_t offset = (size_t)field->offset, size = (size_t)field->size;
 	const char *raw = sample->raw;
@@ -114,7 +124,8 @@ bool dump_tracepoint(struct line *line, const struct tally_log *log,
 		return false;
 	if (record->event >= tracepoints->count) {
 		size_t count = tally_log_info(log)->event_count;
-		tracepoints->of_event = allocated(reallocarray(tracepoints->of_event, count, sizeof(struct tracepoint)));
+		tracepoints->of_event = allocated(
+			reallocarray(tracepoints->of_event, count, sizeof(struct tracepoint)));
 		while (tracepoints->count < count)
 			tracepoints->of_event[tracepoints->count++] = (struct tracepoint){0};
 	}
@@ -124,7 +135,8 @@ bool dump_tracepoint(struct line *line, const struct tally_log *log,
 	if (!tracepoint->event)
 		return false;
 	line_open_group(line, "fields");
-	for (struct tep_format_field *field = tracepoint->event->format.fields; field; field = field->next)
+	for (struct tep_format_field *field = tracepoint->event->format.fields; field;
+	     field = field->next)
 		dump_field(line, field, &record->sample);
 	line_close_group(line);
 	return true;
