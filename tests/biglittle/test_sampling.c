@@ -80,6 +80,10 @@ TEST(a_thread_is_signalled_on_both_types_and_no_delta_is_scaled_up)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { @ @ };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(a_command_is_sampled_on_both_types, empty_haul),
+		cmocka_unit_test_setup(
+			a_thread_is_signalled_on_both_types_and_no_delta_is_scaled_up, empty_haul),
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

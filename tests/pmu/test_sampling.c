@@ -129,6 +129,12 @@ TEST(a_period_longer_than_a_turn_is_warned_of)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { @ @ };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(samples_are_cycles_over_the_period, empty_haul),
+		cmocka_unit_test_setup(a_command_and_its_children_are_sampled, empty_haul),
+		cmocka_unit_test_setup(a_signal_sets_each_random_period, empty_haul),
+		cmocka_unit_test_setup(the_counter_stops_at_its_overflow, empty_haul),
+		cmocka_unit_test_setup(a_period_longer_than_a_turn_is_warned_of, empty_haul),
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
