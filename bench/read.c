@@ -90,9 +90,6 @@ static void open_all(void)
 	must(tally_meter_open("{task-clock,page-faults}:u", &stopped));
 	must(tally_meter_start(running));
 	must(tally_meter_reader(running, &reader));
-	/* PAPI turns its perf component off unless libpfm4 finds a core PMU that it knows. */
-	if (!getenv("LIBPFM_FORCE_PMU") && access("/sys/bus/event_source/devices/cpu", F_OK) != 0)
-		setenv("LIBPFM_FORCE_PMU", "amd64_fam17h_zen2", 1);
 	must_papi(PAPI_library_init(PAPI_VER_CURRENT));
 	must_papi(PAPI_create_eventset(&papi_set));
 	must_papi(PAPI_add_named_event(papi_set, "perf::TASK-CLOCK"));
