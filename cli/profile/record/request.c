@@ -1,0 +1,194 @@
+#include "profile/record/request.h"
+
+#include "common/fail.h"
+#include "common/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char usage[] =
+	"Usage: tally record [OPTIONS] [--] COMMAND [ARGS...]\n"
+	"       tally record [OPTIONS] -p PID | -t TID | -a | -C CPUS | -G CGROUP [COMMAND...]\n\n"
+	"Samples a program and its call stacks into a log for 'tally report' or perf. With\n"
+	"another target, COMMAND only sets how long to record; without one, Ctrl-C ends it.\n"
+	"\nWhat to sample\n"
+	"  -e, --event EVENTS  cycles by default, or cpu-clock without a PMU; see 'tally list'\n"
+	"                      '{a,b}' samples a, and reads b at each sample\n"
+	"  -F, --freq N        about N samples a second (4000), or max\n"
+	"  -c, --count N       one sample for every N events\n"
+	"      --events DIR    read vendors' event tables there, not the imported ones\n"
+	"\nWhat to store\n"
+	"      --call-graph dwarf[,SIZE] | fp | none\n"
+	"                      dwarf, the default, needs no frame pointers, and sees the top\n"
+	"                      SIZE bytes of each stack (16K; at most 64K); fp sees any size\n"
+	"  -g                  call stacks, as without it\n"
+	"  -d, --data          data addresses\n"
+	"  -b, --branch-any    the latest branches, where the PMU keeps them\n"
+	"      --switch-events context switches\n"
+	"\nWhere\n" TARGET_HELP "\nOutput\n"
+	"  -o, --output FILE   tally.data by default; - is stdout. An earlier one becomes FILE.old\n"
+	"  -z, --compression-level[=N]  compress with zstd, from 1 to 19\n"
+	"  -m, --mmap-pages N  the size of each CPU's ring, in pages or as in 8M\n"
+	"  -q, --quiet         print no summary, only notes\n"
+	"\nExamples:\n"
+	"  tally record -- ./app input.txt && tally report\n"
+	"  tally record -p 1234 -- sleep 10\n"
+	"  tally record -a -z -F 999 -o system.data sleep 60\n"
+	"  tally record -e page-faults -c 1 -d ./app\n"
+	"  tally record --call-graph dwarf,64K ./deeply-recursive\n"
+	"\nThe exit status is COMMAND's, 126 or 127 if it cannot run, and 125 if Tally fails.\n";
+
+enum {
+	DEFAULT_STACK_BYTES = 16384,
+	DEFAULT_COMPRESSION = 3,
+	MAX_COMPRESSION = 19,
+	MAX_RING_BYTES = 1 << 30,
+	OPTION_CALL_GRAPH = 256,
+	OPTION_SWITCH_EVENTS,
+};
+
+static const struct option options[] = {
+	{"event", required_argument, NULL, 'e'},
+	{"freq", required_argument, NULL, 'F'},
+	{"count", required_argument, NULL, 'c'},
+	{"events", required_argument, NULL, OPTION_EVENTS},
+	{"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
+	{"data", no_argument, NULL, 'd'},
+	{"branch-any", no_argument, NULL, 'b'},
+	{"switch-events", no_argument, NULL, OPTION_SWITCH_EVENTS},
+	TARGET_OPTIONS,
+	{"output", required_argument, NULL, 'o'},
+	{"compression-level", optional_argument, NULL, 'z'},
+	{"mmap-pages", required_argument, NULL, 'm'},
+	{"quiet", no_argument, NULL, 'q'},
+	{"help", no_argument, NULL, 'h'},
+	{0},
+};
+
+/* Bytes from "64K", "8 MB" and the like. A bare number counts units of `bare` bytes. */
+static size_t parse_size(const char *flag, const char *text, size_t bare, size_t most)
+{
+	static const char *const units[] = {"b",  "k",  "m",  "g",   "",    "kb",  "mb",
+					    "gb", "",   "kib", "mib", "gib", NULL};
+	char *rest;
+	const char *digits = text + strspn(text, " \t");
+	unsigned long long number = strtoull(digits, &rest, 10);
+	rest += strspn(rest, " \t");
+	size_t length = strcspn(rest, " \t\r\n"), unit = length ? 0 : bare;
+	for (size_t i = 0; length && units[i]; i++)
+		if (strlen(units[i]) == length && strncasecmp(rest, units[i], length) == 0)
+			unit = (size_t)1 << 10 * (i % 4);
+	if (!isdigit((unsigned char)*digits) || !unit || rest[length + strspn(rest + length, " \t\r\n")])
+		fail("%s needs a size such as 32 or 32K, not '%s'", flag, text);
+	if (!number || number > most / unit)
+		fail("%s needs a size above 0 and at most %zuK, not '%s'", flag, most >> 10, text);
+	return number * unit;
+}
+
+static void set_call_graph(struct record_request *request, const char *text)
+{
+	static const char *const modes[] = {"dwarf", "fp", "none", NULL};
+	char *copy = allocated(strdup(text)), *size = copy;
+	request->call_graph =
+		(enum call_graph)parse_choice("--call-graph", strsep(&size, ","), modes);
+	if (size && request->call_graph != CALL_GRAPH_DWARF)
+		fail("only --call-graph dwarf takes a size");
+	if (size) {
+		size_t bytes = (parse_size("--call-graph dwarf", size, 1, 1 << 16) + 7) / 8 * 8;
+		request->stack_bytes = bytes < MAX_STACK_BYTES ? bytes : MAX_STACK_BYTES;
+	}
+	free(copy);
+}
+
+static uint64_t parse_frequency(const char *text)
+{
+	if (strcasecmp(text, "max") != 0)
+		return parse_number("-F", text, 1, UINT32_MAX);
+	char line[32] = "";
+	FILE *limit = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
+	if (!limit || !fgets(line, sizeof(line), limit))
+		fail_with_fix("give -F a number", "the kernel does not tell its highest rate");
+	fclose(limit);
+	return strtoull(line, NULL, 10);
+}
+
+static bool take_what(struct record_request *request, int option)
+{
+	if (option == 'e')
+		request->specs[request->spec_count++] = optarg;
+	else if (option == 'F')
+		request->frequency = parse_frequency(optarg);
+	else if (option == 'c')
+		request->period = parse_number("-c", optarg, 1, INT64_MAX);
+	else if (option == OPTION_CALL_GRAPH)
+		set_call_graph(request, optarg);
+	else if (option == 'g' && request->call_graph == CALL_GRAPH_NONE)
+		request->call_graph = CALL_GRAPH_DWARF;
+	else if (option == 'd')
+		request->data = true;
+	else if (option == 'b')
+		request->branches = true;
+	else if (option == OPTION_SWITCH_EVENTS)
+		request->switches = true;
+	else
+		return catalog_option(&request->catalog, option);
+	return true;
+}
+
+static void take_output(struct record_request *request, int option)
+{
+	if (option == 'o')
+		request->output = optarg;
+	else if (option == 'z')
+		request->compression = optarg ? (int)parse_number("-z", optarg, 0, MAX_COMPRESSION)
+					      : DEFAULT_COMPRESSION;
+	else if (option == 'm')
+		request->ring_bytes =
+			parse_size("-m", optarg, (size_t)sysconf(_SC_PAGESIZE), MAX_RING_BYTES);
+	else if (option == 'q')
+		request->quiet = true;
+}
+
+static const char *find_mistake(const struct record_request *request)
+{
+	if (!request->command && target_is_command(&request->where))
+		return "there is nothing to record: give a command, or -p, -t, -a, -C or -G";
+	if (request->period && request->frequency)
+		return "-F and -c cannot be used together";
+	if (!*request->output)
+		return "-o needs a file name";
+	if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
+		return "a log is binary, so -o - needs a pipe or a file as stdout";
+	return target_conflict(&request->where);
+}
+
+void record_request_parse(int argc, char **argv, struct record_request *request)
+{
+	*request = (struct record_request){
+		.specs = allocated(calloc((size_t)argc, sizeof(*request->specs))),
+		.stack_bytes = DEFAULT_STACK_BYTES,
+		.output = "tally.data",
+	};
+	const char *letters = "+:e:F:c:gdbo:z::m:qh" TARGET_LETTERS;
+	for (int option; (option = next_option(argc, argv, letters, options)) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			flush_or_fail(stdout, "standard output");
+			exit(0);
+		}
+		if (!take_what(request, option) && !target_option(&request->where, option))
+			take_output(request, option);
+	}
+	request->command = optind < argc ? argv + optind : NULL;
+	const char *mistake = find_mistake(request);
+	if (mistake)
+		fail_with_fix("'tally record --help' has the options and examples", "%s", mistake);
+}
+
+void record_request_clear(struct record_request *request)
+{
+	free(request->specs);
+	free(request->where.ids);
+}

@@ -1,0 +1,39 @@
+/* What `tally record` was asked to do. */
+#ifndef CLI_RECORD_REQUEST_H
+#define CLI_RECORD_REQUEST_H
+
+#include "common/catalog.h"
+#include "common/target.h"
+
+enum call_graph {
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_NONE
+};
+
+enum {
+	MAX_STACK_BYTES = 65528
+};
+
+struct record_request {
+	const char **specs; /* the argument of each -e */
+	size_t spec_count;
+	struct catalog_choice catalog;
+	uint64_t period, frequency;
+	enum call_graph call_graph;
+	size_t stack_bytes, ring_bytes; /* no ring_bytes is the default */
+	bool data, branches, switches;
+
+	char **command; /* NULL for none */
+	struct target_choice where;
+
+	const char *output; /* "-" is stdout */
+	int compression;
+	bool quiet;
+};
+
+/* Exits on a mistake, and after --help. */
+void record_request_parse(int argc, char **argv, struct record_request *request);
+void record_request_clear(struct record_request *request);
+
+#endif

@@ -1,0 +1,85 @@
+#include "profile/record/summary.h"
+
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
+{
+	char text[512];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	put_note(stderr, text);
+}
+
+/* Such as "12 of 4000 stacks (0.3%)". It lasts until the next call. */
+static const char *share(uint64_t part, uint64_t whole, const char *things)
+{
+	static char text[96];
+	double percent = 100 * (double)part / (double)whole;
+	snprintf(text, sizeof(text), "%" PRIu64 " of %" PRIu64 " %s (%s%.1f%%)", part, whole, things,
+		 percent < 0.1 ? "<" : "", percent < 0.1 ? 0.1 : percent);
+	return text;
+}
+
+static void print_headline(const struct record_request *request, const struct tally_events *events,
+			   const struct tally_recorder_totals *totals, uint64_t bytes)
+{
+	fprintf(stderr, "Recorded %s%" PRIu64 " sample%s%s of ", style(stderr, STYLE_STRONG),
+		totals->samples, totals->samples == 1 ? "" : "s", style(stderr, STYLE_PLAIN));
+	if (tally_events_count(events) == 1)
+		put_text(stderr, tally_events_get(events, 0)->name);
+	else
+		fprintf(stderr, "%zu events", tally_events_count(events));
+	fputs(" in ", stderr);
+	put_text(stderr, strcmp(request->output, "-") == 0 ? "standard output" : request->output);
+	bool large = bytes >= 1000000;
+	fprintf(stderr, " (%.1f %s): %" PRIu64 " lost", (double)bytes / (large ? 1e6 : 1e3),
+		large ? "MB" : "kB", totals->lost);
+	if (request->call_graph != CALL_GRAPH_NONE)
+		fprintf(stderr, ", %" PRIu64 " with a cut stack", totals->cut);
+	fputs(".\n", stderr);
+}
+
+static void explain_cuts(const struct record_request *request,
+			 const struct tally_recorder_totals *totals)
+{
+	if (totals->cut_by_size)
+		note("%s were cut, being deeper than the %zu bytes that are copied; %s build with "
+		     "-fno-omit-frame-pointer and use --call-graph fp",
+		     share(totals->cut_by_size, totals->samples, "stacks"), request->stack_bytes,
+		     request->stack_bytes < MAX_STACK_BYTES
+			     ? "copy more with --call-graph dwarf,64K, or"
+			     : "the kernel copies no more, so");
+	/* A few samples always fall where a process has no stack, as in its exec and its exit. */
+	uint64_t others = totals->cut - totals->cut_by_size;
+	if (others > 3 && others > totals->samples / 100)
+		note("%s were cut where a stack could not be read, as during an exec or across a "
+		     "large untouched frame, or in code with neither call-frame data nor frame "
+		     "pointers; build with -fno-omit-frame-pointer and use --call-graph fp",
+		     share(others, totals->samples, "stacks"));
+}
+
+void print_summary(const struct record_request *request, const struct tally_events *events,
+		   const struct tally_recorder_totals *totals, uint64_t bytes)
+{
+	if (!request->quiet)
+		print_headline(request, events, totals, bytes);
+	const char *fewer = request->period ? "raise -c" : "lower -F";
+	if (totals->lost)
+		note("%s were lost, because they came faster than they could be stored; enlarge "
+		     "the rings with -m, or %s",
+		     share(totals->lost, totals->samples + totals->lost, "samples"), fewer);
+	if (totals->throttles)
+		note("the kernel throttled sampling %" PRIu64 " time%s, and took no samples until "
+		     "the next timer tick; %s",
+		     totals->throttles, totals->throttles == 1 ? "" : "s", fewer);
+	explain_cuts(request, totals);
+	if (!totals->samples && !totals->lost)
+		note("there are no samples: the target ran too briefly, or the event is too rare; "
+		     "%s", request->period ? "lower -c" : "record for longer, or raise -F");
+}

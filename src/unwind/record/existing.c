@@ -1,0 +1,124 @@
+#include "base/file.h"
+#include "base/util.h"
+#include "count/task.h"
+#include "unwind/record/recorder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+pid_t tl_process_of(pid_t tid)
+{
+	char status[8192];
+	if (tl_read_text(AT_FDCWD, status, sizeof(status), "/proc/%d/status", tid))
+		return tid;
+	const char *line = strstr(status, "\nTgid:");
+	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : tid;
+}
+
+static struct tally_error *log_thread(struct tl_source *source, pid_t pid, pid_t tid, uint64_t time)
+{
+	char name[64];
+	if (tl_read_text(AT_FDCWD, name, sizeof(name), "/proc/%d/task/%d/comm", pid, tid))
+		return NULL;
+	name[TL_NAME_SIZE - 1] = '\0';
+	struct tally_log_record record = tl_new_record(TALLY_LOG_COMM, pid, time);
+	record.tid = tid;
+	record.comm.name = name;
+	return tally_log_write(source->recorder->writer, &record);
+}
+
+/* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". */
+static bool parse_mapping(char *line, struct tally_log_map *map)
+{
+	line[strcspn(line, "\n")] = '\0';
+	char *at;
+	map->start = strtoull(line, &at, 16);
+	map->length = *at ? strtoull(at + 1, &at, 16) - map->start : 0;
+	if (strlen(at) < strlen(" rwxp 0 0:0 0"))
+		return false;
+	map->protection = (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) |
+			  (at[3] == 'x' ? PROT_EXEC : 0);
+	map->flags = at[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	map->offset = strtoull(at + 5, &at, 16);
+	map->major = (uint32_t)strtoul(at, &at, 16);
+	map->minor = (uint32_t)strtoul(at + (*at == ':'), &at, 16);
+	map->inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	map->path = *at && strncmp(at, "[anon:", 6) != 0 ? at : "//anon";
+	return true;
+}
+
+static bool tracks_data(const struct tl_source *source)
+{
+	const struct tally_sampler_stream *stream;
+	for (size_t i = 0; (stream = tally_sampler_stream(source->sampler, i)); i++)
+		if (stream->attr->mmap_data)
+			return true;
+	return false;
+}
+
+static struct tally_error *log_mappings(struct tl_source *source, pid_t pid, pid_t tid,
+					uint64_t time, bool *found)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
+	FILE *maps = fopen(path, "re");
+	if (!maps) {
+		*found = errno == EACCES;
+		source->unreadable += *found;
+		return NULL;
+	}
+	bool with_data = tracks_data(source);
+	struct tally_error *error = NULL;
+	TL_AUTO_FREE char *line = NULL;
+	for (size_t size = 0; !error && getline(&line, &size, maps) > 0;) {
+		struct tally_log_record record = tl_new_record(TALLY_LOG_MAP, pid, time);
+		if (!parse_mapping(line, &record.map))
+			continue;
+		*found = true;
+		bool is_code = record.map.protection & PROT_EXEC;
+		record.misc = PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+		if (is_code || with_data)
+			error = tl_source_map(source, &record);
+	}
+	fclose(maps);
+	return error;
+}
+
+struct tally_error *tl_existing_process(struct tl_source *source, pid_t pid, bool with_mappings,
+					uint64_t time)
+{
+	TL_AUTO_FREE struct tl_task *threads = NULL;
+	size_t count = 0;
+	TL_TRY(tl_list_threads(pid, &threads, &count));
+	for (size_t i = 0; i < count; i++)
+		TL_TRY(log_thread(source, pid, threads[i].tid, time));
+	/* A main thread that has exited shows no mappings, but the others do. */
+	bool found = !with_mappings;
+	for (size_t i = 0; i < count && !found; i++)
+		TL_TRY(log_mappings(source, pid, threads[i].tid, time, &found));
+	return NULL;
+}
+
+struct tally_error *tl_existing_processes(struct tl_source *source, uint64_t time)
+{
+	DIR *proc = opendir("/proc");
+	if (!proc)
+		return tl_system_error(errno, "cannot list the processes in /proc");
+	struct tally_error *error = NULL;
+	for (const struct dirent *entry; !error && (entry = readdir(proc));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		if (pid > 0)
+			error = tl_existing_process(source, pid, true, time);
+	}
+	closedir(proc);
+	if (error || !source->unreadable)
+		return error;
+	return tl_recorder_note(source->recorder,
+				"the mappings of %zu running processes may not be read, so their "
+				"samples have no names or callers; record as root to get them",
+				source->unreadable);
+}

@@ -1,0 +1,72 @@
+/* The mappings of the kernel and its modules, named as perf names them. */
+#include "base/util.h"
+#include "unwind/record/recorder.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define KERNEL "[kernel.kallsyms]"
+
+enum {
+	MAX_LINES = 8192 /* before the kernel's text come only its per-CPU variables */
+};
+
+/* 0 if addresses are hidden. The whole list would take the kernel tens of milliseconds to print. */
+static uint64_t find_text(const char **path)
+{
+	*path = KERNEL "_text";
+	FILE *list = fopen("/proc/kallsyms", "re");
+	if (!list)
+		return 0;
+	uint64_t start = 0;
+	char line[1024];
+	for (int i = 0; i < MAX_LINES && fgets(line, sizeof(line), list); i++) {
+		bool is_text = strstr(line, " _text\n");
+		if (!is_text && !strstr(line, " _stext\n")) {
+			if (start && strtoull(line, NULL, 16) != start)
+				break;
+			continue;
+		}
+		start = strtoull(line, NULL, 16);
+		*path = is_text ? KERNEL "_text" : KERNEL "_stext";
+		if (is_text || !start)
+			break;
+	}
+	fclose(list);
+	return start;
+}
+
+static struct tally_error *log_mapping(struct tl_source *source, struct tally_log_map map,
+				       struct tl_module *module, uint64_t time)
+{
+	struct tally_log_record record = tl_new_record(TALLY_LOG_MAP, -1, time);
+	record.tid = 0;
+	record.misc = PERF_RECORD_MISC_KERNEL;
+	record.map = map;
+	record.map.protection = PROT_READ | PROT_EXEC;
+	record.map.build_id = tl_logged_build_id(module);
+	return tally_log_write(source->recorder->writer, &record);
+}
+
+struct tally_error *tl_existing_kernel(struct tl_source *source, uint64_t time)
+{
+	TL_TRY(tl_symbols_map_running_kernel(source->symbols));
+	const struct tl_space *space = tl_symbols_space(source->symbols, TL_KERNEL_PID);
+	struct tally_log_map map = {0};
+	map.start = map.offset = find_text(&map.path);
+	const struct tl_mapping *core = tl_space_find(space, map.start ? map.start : UINT64_MAX - 1);
+	if (!core)
+		return NULL;
+	map.length = map.start ? core->end - map.start : 0;
+	TL_TRY(log_mapping(source, map, core->module, time));
+	for (const struct tl_mapping *at = space->mappings; at < space->mappings + space->count;
+	     at++) {
+		map = (struct tally_log_map){.start = at->start,
+					     .length = at->end - at->start,
+					     .path = tl_module_path(at->module)};
+		if (at->module != core->module)
+			TL_TRY(log_mapping(source, map, at->module, time));
+	}
+	return NULL;
+}

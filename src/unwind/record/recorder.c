@@ -1,0 +1,238 @@
+#include "unwind/record/recorder.h"
+
+#include "base/time.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+
+struct tally_error *tally_recorder_new(struct tally_log_writer *writer,
+				       struct tally_recorder **recorder)
+{
+	*recorder = NULL;
+	if (!writer)
+		return tl_error(TALLY_ERROR_INVALID, "a recorder needs a log writer");
+	TL_AUTO_FREE struct tally_recorder *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	made->writer = writer;
+	made->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (made->epoll < 0)
+		return tl_system_error(errno, "cannot make the recorder's descriptor");
+	*recorder = TL_TAKE(made);
+	return NULL;
+}
+
+static void free_source(struct tl_source *source)
+{
+	tl_unwinder_free(source->unwinder);
+	tl_symbols_free(source->symbols);
+	free(source->handles);
+	free(source->log_events);
+	free(source->pids);
+	free(source->execs);
+	free(source->endings);
+	free(source->earlier);
+	free(source);
+}
+
+void tally_recorder_free(struct tally_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	for (struct tl_source *source; (source = recorder->sources);) {
+		recorder->sources = source->next;
+		free_source(source);
+	}
+	close(recorder->epoll);
+	tl_notes_clear(&recorder->notes);
+	free(recorder);
+}
+
+/* The link to the sampler's source, or else the end of the list. */
+static struct tl_source **find_source(struct tally_recorder *recorder,
+				      const struct tally_sampler *sampler)
+{
+	struct tl_source **link = &recorder->sources;
+	while (*link && (*link)->sampler != sampler)
+		link = &(*link)->next;
+	return link;
+}
+
+static struct tally_error *list_processes(struct tl_source *source, const struct tally_target *given)
+{
+	struct tally_target target;
+	TL_TRY(TL_COPY_OPTIONS(&target, given));
+	bool tasks = target.kind == TALLY_TARGET_THREADS || target.kind == TALLY_TARGET_PROCESSES;
+	source->awaits_exec = target.start_at_exec;
+	source->pids = calloc(target.id_count + 1, sizeof(*source->pids));
+	if (!source->pids)
+		return tl_no_memory();
+	for (size_t i = 0; tasks && i < target.id_count; i++) {
+		pid_t pid = tl_process_of(target.ids[i]);
+		if (!source->pid_count || source->pids[source->pid_count - 1] != pid)
+			source->pids[source->pid_count++] = pid;
+	}
+	if (!source->pid_count)
+		source->pids[source->pid_count++] = tasks ? getpid() : -1;
+	return NULL;
+}
+
+static struct tally_error *prepare(struct tl_source *source, const struct tally_target *target,
+				   const struct tally_recorder_options *given)
+{
+	struct tally_recorder_options options;
+	TL_TRY(TL_COPY_OPTIONS(&options, given));
+	TL_TRY(list_processes(source, target));
+	TL_TRY(tl_symbols_new(NULL, &source->symbols));
+	TL_TRY(tl_symbols_set_origin(source->symbols, &(struct tl_origin){.live = true}));
+	TL_TRY(tl_source_declare(source, options.handles));
+	struct epoll_event readable = {.events = EPOLLIN};
+	if (epoll_ctl(source->recorder->epoll, EPOLL_CTL_ADD, tally_sampler_fd(source->sampler),
+		      &readable))
+		return tl_system_error(errno, "cannot watch the sampler");
+	return NULL;
+}
+
+struct tally_error *tally_recorder_add(struct tally_recorder *recorder,
+				       struct tally_sampler *sampler,
+				       const struct tally_target *target,
+				       const struct tally_recorder_options *options)
+{
+	struct tl_source **link = find_source(recorder, sampler);
+	if (*link)
+		return tl_error(TALLY_ERROR_INVALID, "the recorder already has this sampler");
+	if (tally_sampler_fd(sampler) < 0)
+		return tl_error(TALLY_ERROR_INVALID, "a sampler with a signal cannot be recorded");
+	if (!tally_sampler_stream(sampler, 0))
+		return tl_error(TALLY_ERROR_INVALID, "attach the sampler before it is recorded");
+	struct tl_source *source = calloc(1, sizeof(*source));
+	if (!source)
+		return tl_no_memory();
+	source->recorder = recorder;
+	source->sampler = sampler;
+	source->added_ns = tl_now();
+	struct tally_error *error = prepare(source, target, options);
+	if (error)
+		free_source(source);
+	else
+		*link = source;
+	return error;
+}
+
+static struct tally_error *begin_sources(struct tally_recorder *recorder)
+{
+	for (struct tl_source *source = recorder->sources; source; source = source->next) {
+		if (source->has_begun)
+			continue;
+		source->has_begun = true;
+		TL_TRY(tl_source_begin(source));
+	}
+	recorder->has_begun = true;
+	return NULL;
+}
+
+struct tally_error *tally_recorder_drain(struct tally_recorder *recorder)
+{
+	TL_TRY(begin_sources(recorder));
+	for (struct tl_source *source = recorder->sources; source; source = source->next)
+		TL_TRY(tl_source_drain(source));
+	return tally_log_writer_flush(recorder->writer);
+}
+
+struct tally_error *tally_recorder_resume(struct tally_recorder *recorder)
+{
+	TL_TRY(tally_recorder_drain(recorder));
+	for (struct tl_source *source = recorder->sources; source; source = source->next)
+		TL_TRY(tally_meter_start(tally_sampler_meter(source->sampler)));
+	return NULL;
+}
+
+struct tally_error *tally_recorder_pause(struct tally_recorder *recorder)
+{
+	for (struct tl_source *source = recorder->sources; source; source = source->next)
+		TL_TRY(tally_meter_stop(tally_sampler_meter(source->sampler)));
+	return tally_recorder_drain(recorder);
+}
+
+static struct tally_error *end_source(struct tl_source *source)
+{
+	TL_TRY(tally_meter_stop(tally_sampler_meter(source->sampler)));
+	TL_TRY(tally_recorder_drain(source->recorder));
+	return tl_source_end(source);
+}
+
+struct tally_error *tally_recorder_remove(struct tally_recorder *recorder,
+					  struct tally_sampler *sampler)
+{
+	struct tl_source **link = find_source(recorder, sampler), *source = *link;
+	if (!source)
+		return tl_error(TALLY_ERROR_INVALID, "the recorder does not have this sampler");
+	struct tally_error *error = end_source(source);
+	epoll_ctl(recorder->epoll, EPOLL_CTL_DEL, tally_sampler_fd(sampler), NULL);
+	*link = source->next;
+	free_source(source);
+	return error;
+}
+
+struct tally_error *tally_recorder_finish(struct tally_recorder *recorder)
+{
+	while (recorder->sources)
+		TL_TRY(tally_recorder_remove(recorder, recorder->sources->sampler));
+	return tally_log_writer_finish(recorder->writer);
+}
+
+static struct tally_error *write_mark(struct tally_recorder *recorder, enum tally_log_kind kind,
+				      pid_t pid, const struct tally_log_mark *mark)
+{
+	struct tally_log_record record = tl_new_record(kind, pid, tl_now());
+	record.mark = *mark;
+	return tally_log_write(recorder->writer, &record);
+}
+
+struct tally_error *tally_recorder_mark(struct tally_recorder *recorder, enum tally_log_kind kind,
+					pid_t pid, const struct tally_log_mark *mark)
+{
+	if (kind < TALLY_LOG_ALLOCATE || kind > TALLY_LOG_USER_DATA)
+		return tl_error(TALLY_ERROR_INVALID, "record kind %u is not one of Tally's own",
+				(unsigned)kind);
+	TL_TRY(begin_sources(recorder));
+	if (kind == TALLY_LOG_NOTE)
+		return tl_recorder_note(recorder, "%s", mark->text ? mark->text : "");
+	return write_mark(recorder, kind, pid, mark);
+}
+
+struct tally_error *tl_recorder_note(struct tally_recorder *recorder, const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return tl_no_memory();
+	TL_AUTO_FREE char *owned = text;
+	size_t before = recorder->notes.count;
+	TL_TRY(tl_notes_add(&recorder->notes, "%s", owned));
+	if (recorder->notes.count == before)
+		return NULL;
+	struct tally_log_mark note = {.handle = TALLY_LOG_NO_HANDLE, .text = owned};
+	return write_mark(recorder, TALLY_LOG_NOTE, -1, &note);
+}
+
+int tally_recorder_fd(const struct tally_recorder *recorder)
+{
+	return recorder->epoll;
+}
+
+const struct tally_recorder_totals *tally_recorder_totals(const struct tally_recorder *recorder)
+{
+	return &recorder->totals;
+}
+
+const char *tally_recorder_note(const struct tally_recorder *recorder, size_t index)
+{
+	return tl_notes_get(&recorder->notes, index);
+}

@@ -1,0 +1,104 @@
+/* The parts of a recorder. */
+#ifndef TL_UNWIND_RECORDER_H
+#define TL_UNWIND_RECORDER_H
+
+#include "symbol/symbols.h"
+#include "unwind/unwind.h"
+
+#include <tally/recorder.h>
+
+enum {
+	TL_RESCAN_SLOTS = 64
+};
+
+struct tl_ending {
+	pid_t pid;
+	bool gone; /* so its last records are in the rings by now */
+};
+
+/*
+ * One sampler. Each has its own picture of the processes, because two samplers tell of the same
+ * forks and execs at different moments.
+ */
+struct tl_source {
+	struct tally_recorder *recorder;
+	struct tl_source *next;
+	struct tally_sampler *sampler;
+	struct tl_symbols *symbols;
+	struct tl_unwinder *unwinder; /* NULL unless samples have stacks */
+	struct tally_error *error;    /* the first of a drain */
+
+	uint64_t added_ns;
+	size_t event_count;
+	uint32_t *handles;  /* for each event */
+	size_t *log_events; /* for each stream */
+	pid_t *pids;        /* that were attached; -1 for CPUs */
+	size_t pid_count;
+	bool awaits_exec;
+	/* A file takes no event after its first record, so the first records wait for a drain. */
+	bool has_begun;
+
+	pid_t *execs; /* processes that have not yet mapped their new program */
+	size_t exec_count;
+	struct tl_ending *endings; /* processes whose main thread has exited */
+	size_t ending_count;
+	uint64_t rescan_ns[TL_RESCAN_SLOTS]; /* by pid: when /proc may be read again */
+
+	size_t missed; /* tasks that the log tells of */
+	size_t unreadable; /* processes whose mappings we may not read */
+	struct tally_sampler_total *earlier; /* each event's totals when it was added */
+};
+
+struct tally_recorder {
+	struct tally_log_writer *writer;
+	struct tl_source *sources;
+	int epoll;
+	size_t log_event_count;
+	uint32_t next_handle;
+	bool has_kernel;
+	struct tally_recorder_totals totals;
+	struct tl_notes notes;
+	bool has_begun; /* records have been written */
+};
+
+/* recorder.c */
+/* Keeps a note and logs it, once. */
+TL_PRINTF(2) struct tally_error *tl_recorder_note(struct tally_recorder *recorder,
+						  const char *format, ...);
+
+static inline struct tally_log_record tl_new_record(enum tally_log_kind kind, pid_t pid,
+						    uint64_t time)
+{
+	return (struct tally_log_record){.kind = kind,
+					 .pid = pid,
+					 .tid = pid,
+					 .cpu = -1,
+					 .time = time,
+					 .event = TALLY_LOG_NO_EVENT};
+}
+
+/* events.c: a sampler's events in the log, from their allocation to their totals. */
+struct tally_error *tl_source_declare(struct tl_source *source, const uint32_t *handles);
+struct tally_error *tl_source_begin(struct tl_source *source);
+struct tally_error *tl_source_end(struct tl_source *source);
+/* Logs a mark about a process for each group. */
+struct tally_error *tl_source_mark_groups(struct tl_source *source, enum tally_log_kind kind,
+					  pid_t pid, const char *text);
+
+/* messages.c */
+struct tally_error *tl_source_drain(struct tl_source *source);
+struct tally_log_build_id tl_logged_build_id(struct tl_module *module);
+/* Applies a MAP record to the source's picture, and logs it with its build id. */
+struct tally_error *tl_source_map(struct tl_source *source, struct tally_log_record *record);
+
+/* existing.c: what was there before the attach, from /proc. */
+struct tally_error *tl_existing_process(struct tl_source *source, pid_t pid, bool with_mappings,
+					uint64_t time);
+struct tally_error *tl_existing_processes(struct tl_source *source, uint64_t time);
+/* The process that a thread belongs to. */
+pid_t tl_process_of(pid_t tid);
+
+/* kernel.c */
+struct tally_error *tl_existing_kernel(struct tl_source *source, uint64_t time);
+
+#endif

@@ -1,0 +1,299 @@
+#include "unwind/unwind.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "unwind/cache.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+enum {
+	MAX_KERNEL_FRAMES = 256,
+	MAX_USER_FRAMES = 4096,
+};
+
+struct tl_unwinder {
+	const struct tl_arch *arch_64, *arch_32;
+	uint64_t chain[MAX_KERNEL_FRAMES + 1 + MAX_USER_FRAMES];
+	struct tl_rule_cache cache;
+};
+
+struct walk {
+	const struct tl_arch *arch;
+	const struct tl_space *space;
+	const uint8_t *stack;
+	uint64_t stack_start, stack_size;
+	uint64_t address_mask; /* removes a pointer's signature */
+	uint64_t registers[TL_MAX_REGISTERS + 1];
+	uint64_t known;        /* a bit for each register */
+	uint64_t least_sp;     /* the stack pointer, or a bound on it where that is unknown */
+	bool interrupted;      /* the program counter is no return address */
+	bool by_frame_pointer; /* that is how this frame was reached */
+};
+
+enum step {
+	STEP_DONE,
+	STEP_ROOT,
+	STEP_OFF_STACK,
+	STEP_LOST,
+};
+
+#define BIT(number) (UINT64_C(1) << (number))
+
+struct tally_error *tl_unwinder_new(const char *arch, struct tl_unwinder **unwinder)
+{
+	struct utsname here;
+	if (!arch)
+		arch = uname(&here) == 0 ? here.machine : "";
+	*unwinder = NULL;
+	if (!tl_arch_find(arch, false) && !tl_arch_find(arch, true))
+		return tl_error(TALLY_ERROR_UNSUPPORTED,
+				"stacks of %s cannot be unwound, only those of x86 and arm64",
+				arch);
+	*unwinder = calloc(1, sizeof(**unwinder));
+	if (!*unwinder)
+		return tl_no_memory();
+	(*unwinder)->arch_64 = tl_arch_find(arch, false);
+	(*unwinder)->arch_32 = tl_arch_find(arch, true);
+	return NULL;
+}
+
+void tl_unwinder_free(struct tl_unwinder *unwinder)
+{
+	free(unwinder);
+}
+
+static bool read_word(const struct walk *walk, uint64_t address, uint64_t *word)
+{
+	uint64_t at = address - walk->stack_start;
+	if (at >= walk->stack_size || walk->stack_size - at < walk->arch->word)
+		return false;
+	*word = 0;
+	if (walk->arch->word == 8)
+		memcpy(word, walk->stack + at, 8);
+	else
+		memcpy(word, walk->stack + at, 4);
+	return true;
+}
+
+static enum step evaluate(const struct walk *walk, struct tl_term term, uint64_t *value)
+{
+	if (!(walk->known & BIT(term.base)))
+		return STEP_LOST;
+	uint64_t address = walk->registers[term.base] + (uint64_t)(int64_t)term.offset;
+	if (!term.load) {
+		*value = address;
+	} else if (read_word(walk, address, value)) {
+		*value += (uint64_t)(int64_t)term.addend;
+	} else if (address >= walk->stack_start) {
+		return STEP_OFF_STACK;
+	} else if (term.target != walk->arch->pc && term.target != TL_BASE_CFA) {
+		/* An epilogue has popped it, which the call-frame data need not say. */
+		*value = walk->registers[term.target];
+	} else {
+		return STEP_LOST;
+	}
+	return STEP_DONE;
+}
+
+/* An arm64 frame record does not tell the caller's stack pointer, but the caller's rule does. */
+static bool cfa_from_frame_record(const struct walk *walk, const struct tl_rule *rule,
+				  uint64_t *cfa)
+{
+	const struct tl_arch *arch = walk->arch;
+	for (uint32_t i = 0; i + 1 < rule->count; i++) {
+		const struct tl_term *fp = &rule->saves[i], *link = fp + 1;
+		if (fp->target == arch->fp && fp->base == TL_BASE_CFA && fp->load &&
+		    link->target == arch->link && link->offset - arch->word == fp->offset) {
+			*cfa = walk->registers[arch->fp] - (uint64_t)(int64_t)fp->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum step follow_rule(struct walk *walk, const struct tl_rule *rule)
+{
+	const struct tl_arch *arch = walk->arch;
+	bool signal = rule->kind == TL_RULE_SIGNAL;
+	uint64_t *registers = walk->registers, *cfa = &registers[TL_BASE_CFA];
+	enum step step = evaluate(walk, rule->cfa, cfa);
+	if (step && !(walk->by_frame_pointer && cfa_from_frame_record(walk, rule, cfa)))
+		return step;
+	walk->known |= BIT(TL_BASE_CFA);
+
+	uint64_t values[TL_MAX_REGISTERS], found = 0, missed = 0;
+	uint8_t source = signal ? arch->pc : arch->link;
+	for (uint32_t i = 0; i < rule->count; i++) {
+		struct tl_term term = rule->saves[i];
+		values[i] = 0;
+		step = evaluate(walk, term, &values[i]);
+		if (step && term.target == source)
+			return step;
+		*(step ? &missed : &found) |= BIT(term.target);
+	}
+	/* Only a frame that has made no call yet can still have its return address at hand. */
+	bool in_register = walk->interrupted && source != arch->pc && walk->known & BIT(source);
+	if (!(found & BIT(source)) && !in_register)
+		return STEP_LOST;
+
+	registers[arch->sp] = *cfa;
+	for (uint32_t i = 0; i < rule->count; i++)
+		registers[rule->saves[i].target] = values[i];
+	registers[arch->pc] = registers[source] & walk->address_mask;
+	walk->known = ((walk->known & arch->preserved) | found | BIT(arch->sp)) & ~missed;
+	if (!signal && registers[arch->sp] < walk->least_sp)
+		return STEP_LOST;
+	walk->least_sp = registers[arch->sp];
+	walk->interrupted = signal;
+	walk->by_frame_pointer = false;
+	return registers[arch->pc] || signal ? STEP_DONE : STEP_ROOT;
+}
+
+/*
+ * An arm64 leaf makes no frame record. The link register shows that, if it differs from the
+ * record's return address and cannot be left over from a call that this code made.
+ */
+static bool is_bare_leaf(const struct walk *walk, const struct tl_mapping *mapping)
+{
+	const struct tl_arch *arch = walk->arch;
+	if (!walk->interrupted || arch->link == arch->pc || !(walk->known & BIT(arch->link)))
+		return false;
+	uint64_t link = walk->registers[arch->link] & walk->address_mask, recorded;
+	const struct tl_mapping *caller = tl_space_find(walk->space, link);
+	return caller && caller != mapping &&
+	       !(read_word(walk, walk->registers[arch->fp] + arch->word, &recorded) &&
+		 (recorded & walk->address_mask) == link);
+}
+
+static enum step follow_frame_pointer(struct walk *walk)
+{
+	const struct tl_arch *arch = walk->arch;
+	uint64_t *registers = walk->registers, record = registers[arch->fp];
+	if (!(walk->known & BIT(arch->fp)))
+		return STEP_LOST;
+	if (!record && walk->by_frame_pointer)
+		return STEP_ROOT;
+	if (record < walk->least_sp || record % arch->word)
+		return STEP_LOST;
+	if (!read_word(walk, record, &registers[arch->fp]) ||
+	    !read_word(walk, record + arch->word, &registers[arch->pc]))
+		return walk->by_frame_pointer ? STEP_OFF_STACK : STEP_LOST;
+	registers[arch->pc] &= walk->address_mask;
+	walk->least_sp = registers[arch->sp] = record + UINT64_C(2) * arch->word;
+	walk->known = BIT(arch->fp) | (arch->link == arch->pc ? BIT(arch->sp) : 0);
+	walk->interrupted = false;
+	walk->by_frame_pointer = true;
+	return STEP_DONE;
+}
+
+static enum step leave_frame(struct walk *walk, const struct tl_rule *rule,
+			     const struct tl_mapping *mapping)
+{
+	if (rule->kind == TL_RULE_CALL || rule->kind == TL_RULE_SIGNAL)
+		return follow_rule(walk, rule);
+	if (rule->kind == TL_RULE_ROOT)
+		return STEP_ROOT;
+	if (rule->kind == TL_RULE_NO_DATA && is_bare_leaf(walk, mapping))
+		return follow_rule(walk, &(struct tl_rule){.cfa.base = walk->arch->sp});
+	return follow_frame_pointer(walk);
+}
+
+static void load_registers(struct walk *walk, const struct tally_log_sample *sample)
+{
+	const struct tl_arch *arch = walk->arch;
+	uint64_t by_perf_number[64], width = arch->word == 8 ? UINT64_MAX : UINT32_MAX;
+	const uint64_t *next = sample->regs;
+	for (uint64_t left = sample->regs_mask; left; left &= left - 1)
+		by_perf_number[__builtin_ctzll(left)] = *next++;
+	for (uint8_t number = 0; number < arch->count; number++) {
+		if (sample->regs_mask & BIT(arch->perf_numbers[number])) {
+			walk->registers[number] =
+				by_perf_number[arch->perf_numbers[number]] & width;
+			walk->known |= BIT(number);
+		}
+	}
+	walk->least_sp = walk->stack_start = walk->registers[arch->sp];
+}
+
+/* A signature takes the bits above the address space, whose size the highest mapping shows. */
+static uint64_t address_mask(const struct tl_arch *arch, const struct tl_space *space)
+{
+	if (!arch->signs_pointers || !space->count)
+		return UINT64_MAX;
+	uint64_t least = BIT(39) - 1;
+	return UINT64_MAX >> __builtin_clzll((space->mappings[space->count - 1].end - 1) | least);
+}
+
+static enum tally_log_cut walk_frames(struct tl_rule_cache *cache, struct walk *walk,
+				      uint64_t *frames, size_t capacity, size_t *count)
+{
+	const struct tl_mapping *mapping = NULL;
+	for (enum step step = STEP_DONE; step != STEP_ROOT;) {
+		if (step != STEP_DONE)
+			return step == STEP_OFF_STACK ? TALLY_LOG_CUT_STACK : TALLY_LOG_CUT_NO_RULE;
+		uint64_t pc = walk->registers[walk->arch->pc], place = pc - !walk->interrupted;
+		if (!mapping || place < mapping->start || place >= mapping->end)
+			mapping = tl_space_find(walk->space, place);
+		if (*count == capacity)
+			return TALLY_LOG_CUT_DEPTH;
+		if (!mapping) {
+			if (!*count)
+				frames[(*count)++] = pc;
+			return TALLY_LOG_CUT_NO_RULE;
+		}
+		const struct tl_rule *rule =
+			tl_rule_cache_get(cache, walk->arch, mapping->module,
+					  tl_mapping_offset(mapping, place), walk->interrupted);
+		frames[*count] =
+			pc + (*count && (walk->interrupted || rule->kind == TL_RULE_SIGNAL));
+		++*count;
+		step = leave_frame(walk, rule, mapping);
+	}
+	return TALLY_LOG_NOT_CUT;
+}
+
+size_t tl_unwind(struct tl_unwinder *unwinder, const struct tl_space *space,
+		 const struct tally_log_sample *sample, uint64_t *frames, size_t capacity,
+		 enum tally_log_cut *cut)
+{
+	*cut = TALLY_LOG_NOT_CUT;
+	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE || !sample->regs)
+		return 0;
+	*cut = TALLY_LOG_CUT_NO_RULE;
+	const struct tl_arch *arch =
+		sample->regs_abi == PERF_SAMPLE_REGS_ABI_32 ? unwinder->arch_32 : unwinder->arch_64;
+	if (!arch)
+		return 0;
+	struct walk walk = {
+		.arch = arch,
+		.space = space,
+		.stack = sample->stack,
+		.stack_size = sample->stack_size,
+		.address_mask = address_mask(arch, space),
+		.interrupted = true,
+	};
+	load_registers(&walk, sample);
+	size_t count = 0;
+	if (walk.known & BIT(arch->pc))
+		*cut = walk_frames(&unwinder->cache, &walk, frames, capacity, &count);
+	return count;
+}
+
+void tl_unwind_sample(struct tl_unwinder *unwinder, const struct tl_space *space,
+		      struct tally_log_sample *sample)
+{
+	size_t kernel = 0;
+	while (kernel < sample->chain_length && sample->chain[kernel] != PERF_CONTEXT_USER)
+		kernel++;
+	if (!sample->regs || (!sample->stack_size && kernel + 1 < sample->chain_length))
+		return;
+	kernel = TL_MIN(kernel, (size_t)MAX_KERNEL_FRAMES);
+	if (kernel)
+		memmove(unwinder->chain, sample->chain, kernel * sizeof(*sample->chain));
+	unwinder->chain[kernel] = PERF_CONTEXT_USER;
+	size_t user = tl_unwind(unwinder, space, sample, unwinder->chain + kernel + 1,
+				MAX_USER_FRAMES, &sample->cut);
+	sample->chain = unwinder->chain;
+	sample->chain_length = kernel + (user ? user + 1 : 0);
+}
