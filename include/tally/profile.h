@@ -6,6 +6,7 @@
 #define TALLY_PROFILE_H
 
 #include <tally/log.h>
+#include <tally/recorder.h>
 #include <tally/stacks.h>
 #include <tally/summary.h>
 #include <tally/symbols.h>

@@ -152,14 +152,14 @@ struct tally_error *tl_source_begin(struct tl_source *source)
 	return copy_notes(source);
 }
 
-/* As perf does, each event ends with the total of its lost samples. */
+/* As perf does, each event ends with the total of its lost samples, which has no time. */
 static struct tally_error *log_losses(struct tl_source *source, size_t event, uint64_t lost)
 {
 	const struct tally_sampler_stream *stream = first_stream(source, event);
-	if (!lost || !stream)
+	if (!stream || (!lost && !source->lost_records))
 		return NULL;
 	source->recorder->totals.lost += lost;
-	struct tally_log_record record = tl_new_record(TALLY_LOG_LOST, -1, tl_now());
+	struct tally_log_record record = tl_new_record(TALLY_LOG_LOST, -1, 0);
 	record.event = source->log_events[stream->index];
 	record.lost = (struct tally_log_lost){.count = lost, .samples_only = true};
 	return tally_log_write(source->recorder->writer, &record);

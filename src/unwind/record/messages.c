@@ -156,6 +156,7 @@ static struct tally_error *take(struct tl_source *source, const struct tally_mes
 		return tl_source_map(source, record);
 	TL_TRY(tally_log_write(source->recorder->writer, record));
 	source->recorder->totals.throttles += message->kind == TALLY_MESSAGE_THROTTLE;
+	source->lost_records += message->kind == TALLY_MESSAGE_LOST ? message->lost : 0;
 	if (message->kind == TALLY_MESSAGE_EXEC)
 		return on_exec(source, message->pid);
 	if (message->kind == TALLY_MESSAGE_FORK)

@@ -44,6 +44,7 @@ struct tl_source {
 	size_t ending_count;
 	uint64_t rescan_ns[TL_RESCAN_SLOTS]; /* by pid: when /proc may be read again */
 
+	uint64_t lost_records;
 	size_t missed; /* tasks that the log tells of */
 	size_t unreadable; /* processes whose mappings we may not read */
 	struct tally_sampler_total *earlier; /* each event's totals when it was added */
