@@ -1,6 +1,7 @@
 #include "support/recording.h"
 
 #include "base/util.h"
+#include "support/shell.h"
 #include "symbol/symbols.h"
 
 #include <stdio.h>
@@ -115,6 +116,20 @@ struct recording read_recording(const char *path)
 	tl_symbols_free(symbols);
 	tally_log_free(log);
 	return recording;
+}
+
+struct recording record_log(const char *format, ...)
+{
+	char arguments[4096];
+	va_list list;
+	va_start(list, format);
+	vsnprintf(arguments, sizeof(arguments), format, list);
+	va_end(list);
+	const char *path = scratch_log();
+	struct outcome run = shell("tally record -o %s %s", path, arguments);
+	if (run.status)
+		FAIL("tally record %s: status %d: %s", arguments, run.status, run.err);
+	return read_recording(path);
 }
 
 static size_t count_stacks(const struct recording *recording, const char *part, bool whole)

@@ -25,6 +25,8 @@ struct recording {
 };
 
 struct recording read_recording(const char *path);
+/* Runs `tally record ARGUMENTS`, which must exit with 0, and reads its log. */
+__attribute__((format(printf, 1, 2))) struct recording record_log(const char *format, ...);
 
 /* The samples whose stack holds `part`; those among them that were not cut. */
 size_t stacks_with(const struct recording *recording, const char *part);

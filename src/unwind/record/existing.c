@@ -18,7 +18,7 @@ pid_t tl_process_of(pid_t tid)
 	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : tid;
 }
 
-static struct tally_error *log_thread(struct tl_source *source, pid_t pid, pid_t tid, uint64_t time)
+static struct tally_error *log_thread(struct tl_input *input, pid_t pid, pid_t tid, uint64_t time)
 {
 	char name[64];
 	if (tl_read_text(AT_FDCWD, name, sizeof(name), "/proc/%d/task/%d/comm", pid, tid))
@@ -27,7 +27,7 @@ static struct tally_error *log_thread(struct tl_source *source, pid_t pid, pid_t
 	struct tally_log_record record = tl_new_record(TALLY_LOG_COMM, pid, time);
 	record.tid = tid;
 	record.comm.name = name;
-	return tally_log_write(source->recorder->writer, &record);
+	return tally_log_write(input->recorder->writer, &record);
 }
 
 /* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". */
@@ -51,16 +51,16 @@ static bool parse_mapping(char *line, struct tally_log_map *map)
 	return true;
 }
 
-static bool tracks_data(const struct tl_source *source)
+static bool tracks_data(const struct tl_input *input)
 {
 	const struct tally_sampler_stream *stream;
-	for (size_t i = 0; (stream = tally_sampler_stream(source->sampler, i)); i++)
+	for (size_t i = 0; (stream = tally_sampler_stream(input->sampler, i)); i++)
 		if (stream->attr->mmap_data)
 			return true;
 	return false;
 }
 
-static struct tally_error *log_mappings(struct tl_source *source, pid_t pid, pid_t tid,
+static struct tally_error *log_mappings(struct tl_input *input, pid_t pid, pid_t tid,
 					uint64_t time, bool *found)
 {
 	char path[64];
@@ -68,10 +68,10 @@ static struct tally_error *log_mappings(struct tl_source *source, pid_t pid, pid
 	FILE *maps = fopen(path, "re");
 	if (!maps) {
 		*found = errno == EACCES;
-		source->unreadable += *found;
+		input->unreadable += *found;
 		return NULL;
 	}
-	bool with_data = tracks_data(source);
+	bool with_data = tracks_data(input);
 	struct tally_error *error = NULL;
 	TL_AUTO_FREE char *line = NULL;
 	for (size_t size = 0; !error && getline(&line, &size, maps) > 0;) {
@@ -82,28 +82,28 @@ static struct tally_error *log_mappings(struct tl_source *source, pid_t pid, pid
 		bool is_code = record.map.protection & PROT_EXEC;
 		record.misc = PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
 		if (is_code || with_data)
-			error = tl_source_map(source, &record);
+			error = tl_input_map(input, &record);
 	}
 	fclose(maps);
 	return error;
 }
 
-struct tally_error *tl_existing_process(struct tl_source *source, pid_t pid, bool with_mappings,
+struct tally_error *tl_existing_process(struct tl_input *input, pid_t pid, bool with_mappings,
 					uint64_t time)
 {
 	TL_AUTO_FREE struct tl_task *threads = NULL;
 	size_t count = 0;
 	TL_TRY(tl_list_threads(pid, &threads, &count));
 	for (size_t i = 0; i < count; i++)
-		TL_TRY(log_thread(source, pid, threads[i].tid, time));
+		TL_TRY(log_thread(input, pid, threads[i].tid, time));
 	/* A main thread that has exited shows no mappings, but the others do. */
 	bool found = !with_mappings;
 	for (size_t i = 0; i < count && !found; i++)
-		TL_TRY(log_mappings(source, pid, threads[i].tid, time, &found));
+		TL_TRY(log_mappings(input, pid, threads[i].tid, time, &found));
 	return NULL;
 }
 
-struct tally_error *tl_existing_processes(struct tl_source *source, uint64_t time)
+struct tally_error *tl_existing_processes(struct tl_input *input, uint64_t time)
 {
 	DIR *proc = opendir("/proc");
 	if (!proc)
@@ -112,13 +112,13 @@ struct tally_error *tl_existing_processes(struct tl_source *source, uint64_t tim
 	for (const struct dirent *entry; !error && (entry = readdir(proc));) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 		if (pid > 0)
-			error = tl_existing_process(source, pid, true, time);
+			error = tl_existing_process(input, pid, true, time);
 	}
 	closedir(proc);
-	if (error || !source->unreadable)
+	if (error || !input->unreadable)
 		return error;
-	return tl_recorder_note(source->recorder,
+	return tl_recorder_note(input->recorder,
 				"the mappings of %zu running processes may not be read, so their "
 				"samples have no names or callers; record as root to get them",
-				source->unreadable);
+				input->unreadable);
 }

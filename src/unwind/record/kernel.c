@@ -37,7 +37,7 @@ static uint64_t find_text(const char **path)
 	return start;
 }
 
-static struct tally_error *log_mapping(struct tl_source *source, struct tally_log_map map,
+static struct tally_error *log_mapping(struct tl_input *input, struct tally_log_map map,
 				       struct tl_module *module, uint64_t time)
 {
 	struct tally_log_record record = tl_new_record(TALLY_LOG_MAP, -1, time);
@@ -46,27 +46,27 @@ static struct tally_error *log_mapping(struct tl_source *source, struct tally_lo
 	record.map = map;
 	record.map.protection = PROT_READ | PROT_EXEC;
 	record.map.build_id = tl_logged_build_id(module);
-	return tally_log_write(source->recorder->writer, &record);
+	return tally_log_write(input->recorder->writer, &record);
 }
 
-struct tally_error *tl_existing_kernel(struct tl_source *source, uint64_t time)
+struct tally_error *tl_existing_kernel(struct tl_input *input, uint64_t time)
 {
-	TL_TRY(tl_symbols_map_running_kernel(source->symbols));
-	const struct tl_space *space = tl_symbols_space(source->symbols, TL_KERNEL_PID);
+	TL_TRY(tl_symbols_map_running_kernel(input->symbols));
+	const struct tl_space *space = tl_symbols_space(input->symbols, TL_KERNEL_PID);
 	struct tally_log_map map = {0};
 	map.start = map.offset = find_text(&map.path);
 	const struct tl_mapping *core = tl_space_find(space, map.start ? map.start : UINT64_MAX - 1);
 	if (!core)
 		return NULL;
 	map.length = map.start ? core->end - map.start : 0;
-	TL_TRY(log_mapping(source, map, core->module, time));
+	TL_TRY(log_mapping(input, map, core->module, time));
 	for (const struct tl_mapping *at = space->mappings; at < space->mappings + space->count;
 	     at++) {
 		map = (struct tally_log_map){.start = at->start,
 					     .length = at->end - at->start,
 					     .path = tl_module_path(at->module)};
 		if (at->module != core->module)
-			TL_TRY(log_mapping(source, map, at->module, time));
+			TL_TRY(log_mapping(input, map, at->module, time));
 	}
 	return NULL;
 }

@@ -12,18 +12,18 @@
 #define RESCAN_NS (250 * TL_MS)
 
 /* Whether the process was between its exec and its first mapping, which it now no longer is. */
-static bool end_exec(struct tl_source *source, pid_t pid)
+static bool end_exec(struct tl_input *input, pid_t pid)
 {
-	for (size_t i = 0; i < source->exec_count; i++) {
-		if (source->execs[i] == pid) {
-			source->execs[i] = source->execs[--source->exec_count];
+	for (size_t i = 0; i < input->exec_count; i++) {
+		if (input->execs[i] == pid) {
+			input->execs[i] = input->execs[--input->exec_count];
 			return true;
 		}
 	}
 	return false;
 }
 
-static struct tally_error *log_exec(struct tl_source *source, const struct tally_log_record *map,
+static struct tally_error *log_exec(struct tl_input *input, const struct tally_log_record *map,
 				    struct tl_module *program)
 {
 	struct tally_log_record record = tl_new_record(TALLY_LOG_EXEC, map->pid, map->time);
@@ -33,7 +33,7 @@ static struct tally_error *log_exec(struct tl_source *source, const struct tally
 	if (gelf_getehdr(tl_module_elf(program), &header) &&
 	    tl_module_offset(program, header.e_entry, &offset))
 		record.mark.value = map->map.start - map->map.offset + offset;
-	return tally_log_write(source->recorder->writer, &record);
+	return tally_log_write(input->recorder->writer, &record);
 }
 
 struct tally_log_build_id tl_logged_build_id(struct tl_module *module)
@@ -44,7 +44,7 @@ struct tally_log_build_id tl_logged_build_id(struct tl_module *module)
 	return logged;
 }
 
-struct tally_error *tl_source_map(struct tl_source *source, struct tally_log_record *record)
+struct tally_error *tl_input_map(struct tl_input *input, struct tally_log_record *record)
 {
 	struct tally_log_map *map = &record->map;
 	struct tl_mmap mmap = {
@@ -63,14 +63,14 @@ struct tally_error *tl_source_map(struct tl_source *source, struct tally_log_rec
 	memcpy(mmap.build_id.bytes, map->build_id.bytes, sizeof(mmap.build_id.bytes));
 	struct tl_module *module = NULL;
 	if (!mmap.data)
-		TL_TRY(tl_symbols_map(source->symbols, &mmap, &module));
-	if (module && source->unwinder)
+		TL_TRY(tl_symbols_map(input->symbols, &mmap, &module));
+	if (module && input->unwinder)
 		tl_module_open(module); /* before the file can go */
 	if (module && !map->build_id.size)
 		map->build_id = tl_logged_build_id(module);
-	TL_TRY(tally_log_write(source->recorder->writer, record));
-	if (module && tl_module_kind(module) == TL_MODULE_FILE && end_exec(source, record->pid))
-		return log_exec(source, record, module);
+	TL_TRY(tally_log_write(input->recorder->writer, record));
+	if (module && tl_module_kind(module) == TL_MODULE_FILE && end_exec(input, record->pid))
+		return log_exec(input, record, module);
 	return NULL;
 }
 
@@ -78,30 +78,30 @@ struct tally_error *tl_source_map(struct tl_source *source, struct tally_log_rec
  * A mapping goes untold if its record was lost, or if it was made on a thread or a CPU outside the
  * target. /proc still knows it.
  */
-static struct tally_error *find_mapping(struct tl_source *source,
+static struct tally_error *find_mapping(struct tl_input *input,
 					const struct tally_log_record *record)
 {
-	uint64_t *not_before = &source->rescan_ns[(uint32_t)record->pid % TL_RESCAN_SLOTS];
+	uint64_t *not_before = &input->rescan_ns[(uint32_t)record->pid % TL_RESCAN_SLOTS];
 	if (record->pid <= 0 || record->time < *not_before ||
-	    tl_space_find(tl_symbols_space(source->symbols, (uint32_t)record->pid),
+	    tl_space_find(tl_symbols_space(input->symbols, (uint32_t)record->pid),
 			  record->sample.ip))
 		return NULL;
 	*not_before = record->time + RESCAN_NS;
-	return tl_existing_process(source, record->pid, true, record->time - 1);
+	return tl_existing_process(input, record->pid, true, record->time - 1);
 }
 
-static struct tally_error *on_sample(struct tl_source *source, const struct tally_message *message,
+static struct tally_error *on_sample(struct tl_input *input, const struct tally_message *message,
 				     struct tally_log_record *record)
 {
-	struct tally_recorder_totals *totals = &source->recorder->totals;
+	struct tally_recorder_totals *totals = &input->recorder->totals;
 	struct tally_log_sample *sample = &record->sample;
 	const struct perf_event_attr *attr = message->stream->attr;
 	if (!message->overflow->in_kernel)
-		TL_TRY(find_mapping(source, record));
+		TL_TRY(find_mapping(input, record));
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
-		tl_unwind_sample(source->unwinder,
-				 tl_symbols_space(source->symbols, (uint32_t)record->pid), sample);
-	TL_TRY(tally_log_write(source->recorder->writer, record));
+		tl_unwind_sample(input->unwinder,
+				 tl_symbols_space(input->symbols, (uint32_t)record->pid), sample);
+	TL_TRY(tally_log_write(input->recorder->writer, record));
 	totals->samples++;
 	totals->cut += sample->cut != TALLY_LOG_NOT_CUT;
 	/* The kernel copies less than was asked for, so that the record fits in 64 KiB. */
@@ -111,88 +111,88 @@ static struct tally_error *on_sample(struct tl_source *source, const struct tall
 	return NULL;
 }
 
-static struct tally_error *on_exec(struct tl_source *source, pid_t pid)
+static struct tally_error *on_exec(struct tl_input *input, pid_t pid)
 {
-	end_exec(source, pid);
-	pid_t *pending = TL_PUSH(source->execs, source->exec_count);
+	end_exec(input, pid);
+	pid_t *pending = TL_PUSH(input->execs, input->exec_count);
 	if (!pending)
 		return tl_no_memory();
 	*pending = pid;
-	return tl_symbols_exec(source->symbols, (uint32_t)pid);
+	return tl_symbols_exec(input->symbols, (uint32_t)pid);
 }
 
-static struct tally_error *on_fork(struct tl_source *source, const struct tally_message *message)
+static struct tally_error *on_fork(struct tl_input *input, const struct tally_message *message)
 {
-	for (size_t i = 0; message->pid == message->tid && i < source->ending_count; i++)
-		if (source->endings[i].pid == message->pid)
-			source->endings[i] = source->endings[--source->ending_count];
-	return tl_symbols_fork(source->symbols, (uint32_t)message->parent_pid,
+	for (size_t i = 0; message->pid == message->tid && i < input->ending_count; i++)
+		if (input->endings[i].pid == message->pid)
+			input->endings[i] = input->endings[--input->ending_count];
+	return tl_symbols_fork(input->symbols, (uint32_t)message->parent_pid,
 			       (uint32_t)message->pid);
 }
 
-static struct tally_error *on_exit_of(struct tl_source *source, pid_t pid)
+static struct tally_error *on_exit_of(struct tl_input *input, pid_t pid)
 {
 	/* The kernel drops the counters of a set-user-ID program before it maps that. */
-	if (end_exec(source, pid) && source->pids[0] >= 0) {
-		source->missed++;
-		TL_TRY(tl_source_mark_groups(source, TALLY_LOG_MISSED_INHERIT, pid, NULL));
+	if (end_exec(input, pid) && input->pids[0] >= 0) {
+		input->missed++;
+		TL_TRY(tl_input_mark_groups(input, TALLY_LOG_MISSED_INHERIT, pid, NULL));
 	}
-	struct tl_ending *ending = TL_PUSH(source->endings, source->ending_count);
+	struct tl_ending *ending = TL_PUSH(input->endings, input->ending_count);
 	if (!ending)
 		return tl_no_memory();
 	ending->pid = pid;
 	return NULL;
 }
 
-static struct tally_error *take(struct tl_source *source, const struct tally_message *message)
+static struct tally_error *take(struct tl_input *input, const struct tally_message *message)
 {
 	struct tally_log_record *record;
 	size_t event =
-		message->stream ? source->log_events[message->stream->index] : TALLY_LOG_NO_EVENT;
-	TL_TRY(tally_log_writer_decode(source->recorder->writer, event, message->record, &record));
+		message->stream ? input->log_events[message->stream->index] : TALLY_LOG_NO_EVENT;
+	TL_TRY(tally_log_writer_decode(input->recorder->writer, event, message->record, &record));
 	if (message->kind == TALLY_MESSAGE_OVERFLOW)
-		return on_sample(source, message, record);
+		return on_sample(input, message, record);
 	if (message->kind == TALLY_MESSAGE_MAPPING)
-		return tl_source_map(source, record);
-	TL_TRY(tally_log_write(source->recorder->writer, record));
-	source->recorder->totals.throttles += message->kind == TALLY_MESSAGE_THROTTLE;
-	source->lost_records += message->kind == TALLY_MESSAGE_LOST ? message->lost : 0;
+		return tl_input_map(input, record);
+	TL_TRY(tally_log_write(input->recorder->writer, record));
+	input->recorder->totals.throttles += message->kind == TALLY_MESSAGE_THROTTLE;
+	input->lost_records += message->kind == TALLY_MESSAGE_LOST ? message->lost : 0;
 	if (message->kind == TALLY_MESSAGE_EXEC)
-		return on_exec(source, message->pid);
+		return on_exec(input, message->pid);
 	if (message->kind == TALLY_MESSAGE_FORK)
-		return on_fork(source, message);
+		return on_fork(input, message);
 	if (message->kind == TALLY_MESSAGE_EXIT && message->pid == message->tid)
-		return on_exit_of(source, message->pid);
+		return on_exit_of(input, message->pid);
 	return NULL;
 }
 
 static void on_message(const struct tally_message *message, void *context)
 {
-	struct tl_source *source = context;
-	if (!source->error)
-		source->error = take(source, message);
+	struct tl_input *input = context;
+	if (!input->error)
+		input->error = take(input, message);
 }
 
 /* Threads can outlive the main one, so a process is over only when its id is. */
-static void forget_ended(struct tl_source *source)
+static void forget_ended(struct tl_input *input)
 {
-	for (size_t i = source->ending_count; i--;) {
-		struct tl_ending *ending = &source->endings[i];
+	for (size_t i = input->ending_count; i--;) {
+		struct tl_ending *ending = &input->endings[i];
 		if (ending->gone) {
-			tl_symbols_forget(source->symbols, (uint32_t)ending->pid);
-			*ending = source->endings[--source->ending_count];
+			tl_symbols_forget(input->symbols, (uint32_t)ending->pid);
+			*ending = input->endings[--input->ending_count];
 		} else {
 			ending->gone = kill(ending->pid, 0) < 0 && errno == ESRCH;
 		}
 	}
 }
 
-struct tally_error *tl_source_drain(struct tl_source *source)
+struct tally_error *tl_input_drain(struct tl_input *input)
 {
-	struct tally_error *error = tally_sampler_drain(source->sampler, on_message, source);
-	forget_ended(source);
-	if (!source->error)
+	struct tally_error *error = tally_sampler_drain(input->sampler, on_message, input);
+	forget_ended(input);
+	if (!input->error)
 		return error;
 	tally_error_free(error);
-	return TL_TAKE(source->error);
+	return TL_TAKE(input->error);
 }

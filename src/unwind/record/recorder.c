@@ -25,72 +25,72 @@ struct tally_error *tally_recorder_new(struct tally_log_writer *writer,
 	return NULL;
 }
 
-static void free_source(struct tl_source *source)
+static void free_input(struct tl_input *input)
 {
-	tl_unwinder_free(source->unwinder);
-	tl_symbols_free(source->symbols);
-	free(source->handles);
-	free(source->log_events);
-	free(source->pids);
-	free(source->execs);
-	free(source->endings);
-	free(source->earlier);
-	free(source);
+	tl_unwinder_free(input->unwinder);
+	tl_symbols_free(input->symbols);
+	free(input->handles);
+	free(input->log_events);
+	free(input->pids);
+	free(input->execs);
+	free(input->endings);
+	free(input->earlier);
+	free(input);
 }
 
 void tally_recorder_free(struct tally_recorder *recorder)
 {
 	if (!recorder)
 		return;
-	for (struct tl_source *source; (source = recorder->sources);) {
-		recorder->sources = source->next;
-		free_source(source);
+	for (struct tl_input *input; (input = recorder->inputs);) {
+		recorder->inputs = input->next;
+		free_input(input);
 	}
 	close(recorder->epoll);
 	tl_notes_clear(&recorder->notes);
 	free(recorder);
 }
 
-/* The link to the sampler's source, or else the end of the list. */
-static struct tl_source **find_source(struct tally_recorder *recorder,
+/* The link to the sampler's input, or else the end of the list. */
+static struct tl_input **find_input(struct tally_recorder *recorder,
 				      const struct tally_sampler *sampler)
 {
-	struct tl_source **link = &recorder->sources;
+	struct tl_input **link = &recorder->inputs;
 	while (*link && (*link)->sampler != sampler)
 		link = &(*link)->next;
 	return link;
 }
 
-static struct tally_error *list_processes(struct tl_source *source, const struct tally_target *given)
+static struct tally_error *list_processes(struct tl_input *input, const struct tally_target *given)
 {
 	struct tally_target target;
 	TL_TRY(TL_COPY_OPTIONS(&target, given));
 	bool tasks = target.kind == TALLY_TARGET_THREADS || target.kind == TALLY_TARGET_PROCESSES;
-	source->awaits_exec = target.start_at_exec;
-	source->pids = calloc(target.id_count + 1, sizeof(*source->pids));
-	if (!source->pids)
+	input->awaits_exec = target.start_at_exec;
+	input->pids = calloc(target.id_count + 1, sizeof(*input->pids));
+	if (!input->pids)
 		return tl_no_memory();
 	for (size_t i = 0; tasks && i < target.id_count; i++) {
 		pid_t pid = tl_process_of(target.ids[i]);
-		if (!source->pid_count || source->pids[source->pid_count - 1] != pid)
-			source->pids[source->pid_count++] = pid;
+		if (!input->pid_count || input->pids[input->pid_count - 1] != pid)
+			input->pids[input->pid_count++] = pid;
 	}
-	if (!source->pid_count)
-		source->pids[source->pid_count++] = tasks ? getpid() : -1;
+	if (!input->pid_count)
+		input->pids[input->pid_count++] = tasks ? getpid() : -1;
 	return NULL;
 }
 
-static struct tally_error *prepare(struct tl_source *source, const struct tally_target *target,
+static struct tally_error *prepare(struct tl_input *input, const struct tally_target *target,
 				   const struct tally_recorder_options *given)
 {
 	struct tally_recorder_options options;
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
-	TL_TRY(list_processes(source, target));
-	TL_TRY(tl_symbols_new(NULL, &source->symbols));
-	TL_TRY(tl_symbols_set_origin(source->symbols, &(struct tl_origin){.live = true}));
-	TL_TRY(tl_source_declare(source, options.handles));
+	TL_TRY(list_processes(input, target));
+	TL_TRY(tl_symbols_new(NULL, &input->symbols));
+	TL_TRY(tl_symbols_set_origin(input->symbols, &(struct tl_origin){.live = true}));
+	TL_TRY(tl_input_declare(input, options.handles));
 	struct epoll_event readable = {.events = EPOLLIN};
-	if (epoll_ctl(source->recorder->epoll, EPOLL_CTL_ADD, tally_sampler_fd(source->sampler),
+	if (epoll_ctl(input->recorder->epoll, EPOLL_CTL_ADD, tally_sampler_fd(input->sampler),
 		      &readable))
 		return tl_system_error(errno, "cannot watch the sampler");
 	return NULL;
@@ -101,34 +101,34 @@ struct tally_error *tally_recorder_add(struct tally_recorder *recorder,
 				       const struct tally_target *target,
 				       const struct tally_recorder_options *options)
 {
-	struct tl_source **link = find_source(recorder, sampler);
+	struct tl_input **link = find_input(recorder, sampler);
 	if (*link)
 		return tl_error(TALLY_ERROR_INVALID, "the recorder already has this sampler");
 	if (tally_sampler_fd(sampler) < 0)
 		return tl_error(TALLY_ERROR_INVALID, "a sampler with a signal cannot be recorded");
 	if (!tally_sampler_stream(sampler, 0))
 		return tl_error(TALLY_ERROR_INVALID, "attach the sampler before it is recorded");
-	struct tl_source *source = calloc(1, sizeof(*source));
-	if (!source)
+	struct tl_input *input = calloc(1, sizeof(*input));
+	if (!input)
 		return tl_no_memory();
-	source->recorder = recorder;
-	source->sampler = sampler;
-	source->added_ns = tl_now();
-	struct tally_error *error = prepare(source, target, options);
+	input->recorder = recorder;
+	input->sampler = sampler;
+	input->added_ns = tl_now();
+	struct tally_error *error = prepare(input, target, options);
 	if (error)
-		free_source(source);
+		free_input(input);
 	else
-		*link = source;
+		*link = input;
 	return error;
 }
 
-static struct tally_error *begin_sources(struct tally_recorder *recorder)
+static struct tally_error *begin_inputs(struct tally_recorder *recorder)
 {
-	for (struct tl_source *source = recorder->sources; source; source = source->next) {
-		if (source->has_begun)
+	for (struct tl_input *input = recorder->inputs; input; input = input->next) {
+		if (input->has_begun)
 			continue;
-		source->has_begun = true;
-		TL_TRY(tl_source_begin(source));
+		input->has_begun = true;
+		TL_TRY(tl_input_begin(input));
 	}
 	recorder->has_begun = true;
 	return NULL;
@@ -136,51 +136,51 @@ static struct tally_error *begin_sources(struct tally_recorder *recorder)
 
 struct tally_error *tally_recorder_drain(struct tally_recorder *recorder)
 {
-	TL_TRY(begin_sources(recorder));
-	for (struct tl_source *source = recorder->sources; source; source = source->next)
-		TL_TRY(tl_source_drain(source));
+	TL_TRY(begin_inputs(recorder));
+	for (struct tl_input *input = recorder->inputs; input; input = input->next)
+		TL_TRY(tl_input_drain(input));
 	return tally_log_writer_flush(recorder->writer);
 }
 
 struct tally_error *tally_recorder_resume(struct tally_recorder *recorder)
 {
 	TL_TRY(tally_recorder_drain(recorder));
-	for (struct tl_source *source = recorder->sources; source; source = source->next)
-		TL_TRY(tally_meter_start(tally_sampler_meter(source->sampler)));
+	for (struct tl_input *input = recorder->inputs; input; input = input->next)
+		TL_TRY(tally_meter_start(tally_sampler_meter(input->sampler)));
 	return NULL;
 }
 
 struct tally_error *tally_recorder_pause(struct tally_recorder *recorder)
 {
-	for (struct tl_source *source = recorder->sources; source; source = source->next)
-		TL_TRY(tally_meter_stop(tally_sampler_meter(source->sampler)));
+	for (struct tl_input *input = recorder->inputs; input; input = input->next)
+		TL_TRY(tally_meter_stop(tally_sampler_meter(input->sampler)));
 	return tally_recorder_drain(recorder);
 }
 
-static struct tally_error *end_source(struct tl_source *source)
+static struct tally_error *end_input(struct tl_input *input)
 {
-	TL_TRY(tally_meter_stop(tally_sampler_meter(source->sampler)));
-	TL_TRY(tally_recorder_drain(source->recorder));
-	return tl_source_end(source);
+	TL_TRY(tally_meter_stop(tally_sampler_meter(input->sampler)));
+	TL_TRY(tally_recorder_drain(input->recorder));
+	return tl_input_end(input);
 }
 
 struct tally_error *tally_recorder_remove(struct tally_recorder *recorder,
 					  struct tally_sampler *sampler)
 {
-	struct tl_source **link = find_source(recorder, sampler), *source = *link;
-	if (!source)
+	struct tl_input **link = find_input(recorder, sampler), *input = *link;
+	if (!input)
 		return tl_error(TALLY_ERROR_INVALID, "the recorder does not have this sampler");
-	struct tally_error *error = end_source(source);
+	struct tally_error *error = end_input(input);
 	epoll_ctl(recorder->epoll, EPOLL_CTL_DEL, tally_sampler_fd(sampler), NULL);
-	*link = source->next;
-	free_source(source);
+	*link = input->next;
+	free_input(input);
 	return error;
 }
 
 struct tally_error *tally_recorder_finish(struct tally_recorder *recorder)
 {
-	while (recorder->sources)
-		TL_TRY(tally_recorder_remove(recorder, recorder->sources->sampler));
+	while (recorder->inputs)
+		TL_TRY(tally_recorder_remove(recorder, recorder->inputs->sampler));
 	return tally_log_writer_finish(recorder->writer);
 }
 
@@ -198,7 +198,7 @@ struct tally_error *tally_recorder_mark(struct tally_recorder *recorder, enum ta
 	if (kind < TALLY_LOG_ALLOCATE || kind > TALLY_LOG_USER_DATA)
 		return tl_error(TALLY_ERROR_INVALID, "record kind %u is not one of Tally's own",
 				(unsigned)kind);
-	TL_TRY(begin_sources(recorder));
+	TL_TRY(begin_inputs(recorder));
 	if (kind == TALLY_LOG_NOTE)
 		return tl_recorder_note(recorder, "%s", mark->text ? mark->text : "");
 	return write_mark(recorder, kind, pid, mark);

@@ -20,9 +20,9 @@ struct tl_ending {
  * One sampler. Each has its own picture of the processes, because two samplers tell of the same
  * forks and execs at different moments.
  */
-struct tl_source {
+struct tl_input {
 	struct tally_recorder *recorder;
-	struct tl_source *next;
+	struct tl_input *next;
 	struct tally_sampler *sampler;
 	struct tl_symbols *symbols;
 	struct tl_unwinder *unwinder; /* NULL unless samples have stacks */
@@ -52,7 +52,7 @@ struct tl_source {
 
 struct tally_recorder {
 	struct tally_log_writer *writer;
-	struct tl_source *sources;
+	struct tl_input *inputs;
 	int epoll;
 	size_t log_event_count;
 	uint32_t next_handle;
@@ -79,27 +79,27 @@ static inline struct tally_log_record tl_new_record(enum tally_log_kind kind, pi
 }
 
 /* events.c: a sampler's events in the log, from their allocation to their totals. */
-struct tally_error *tl_source_declare(struct tl_source *source, const uint32_t *handles);
-struct tally_error *tl_source_begin(struct tl_source *source);
-struct tally_error *tl_source_end(struct tl_source *source);
+struct tally_error *tl_input_declare(struct tl_input *input, const uint32_t *handles);
+struct tally_error *tl_input_begin(struct tl_input *input);
+struct tally_error *tl_input_end(struct tl_input *input);
 /* Logs a mark about a process for each group. */
-struct tally_error *tl_source_mark_groups(struct tl_source *source, enum tally_log_kind kind,
+struct tally_error *tl_input_mark_groups(struct tl_input *input, enum tally_log_kind kind,
 					  pid_t pid, const char *text);
 
 /* messages.c */
-struct tally_error *tl_source_drain(struct tl_source *source);
+struct tally_error *tl_input_drain(struct tl_input *input);
 struct tally_log_build_id tl_logged_build_id(struct tl_module *module);
-/* Applies a MAP record to the source's picture, and logs it with its build id. */
-struct tally_error *tl_source_map(struct tl_source *source, struct tally_log_record *record);
+/* Applies a MAP record to the input's picture, and logs it with its build id. */
+struct tally_error *tl_input_map(struct tl_input *input, struct tally_log_record *record);
 
 /* existing.c: what was there before the attach, from /proc. */
-struct tally_error *tl_existing_process(struct tl_source *source, pid_t pid, bool with_mappings,
+struct tally_error *tl_existing_process(struct tl_input *input, pid_t pid, bool with_mappings,
 					uint64_t time);
-struct tally_error *tl_existing_processes(struct tl_source *source, uint64_t time);
+struct tally_error *tl_existing_processes(struct tl_input *input, uint64_t time);
 /* The process that a thread belongs to. */
 pid_t tl_process_of(pid_t tid);
 
 /* kernel.c */
-struct tally_error *tl_existing_kernel(struct tl_source *source, uint64_t time);
+struct tally_error *tl_existing_kernel(struct tl_input *input, uint64_t time);
 
 #endif

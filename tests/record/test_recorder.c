@@ -1,0 +1,123 @@
+/* The recorder as a library. */
+#include "support/counting.h"
+#include "support/recording.h"
+
+#include <fcntl.h>
+#include <tally/recorder.h>
+#include <unistd.h>
+
+static struct tally_sampler *fault_sampler(uint64_t period, bool attached)
+{
+	struct tally_events *events;
+	struct tally_sampler *sampler;
+	struct tally_sampler_options options = {.size = sizeof(options),
+						.period = period,
+						.fields = TALLY_WITH_USER_STACK,
+						.tracking = TALLY_RECORDER_TRACKING,
+						.stack_bytes = 8192,
+						.ring_bytes = 4 << 20};
+	assert_ok(tally_events_new(NULL, &events));
+	assert_ok(tally_events_add(events, "faults:u", NULL));
+	assert_ok(tally_sampler_new(events, &options, &sampler));
+	tally_events_free(events);
+	if (attached)
+		assert_ok(tally_meter_attach(tally_sampler_meter(sampler), NULL));
+	return sampler;
+}
+
+TEST(a_pause_takes_no_samples_and_marks_are_kept)
+{
+	const char *path = scratch_log();
+	struct tally_sampler *sampler = fault_sampler(1, true);
+	struct tally_log_writer *writer;
+	struct tally_recorder *recorder;
+	assert_ok(tally_log_writer_open(path, NULL, &writer));
+	assert_ok(tally_recorder_new(writer, &recorder));
+	assert_ok(tally_recorder_add(recorder, sampler, NULL, NULL));
+	touch_pages(1000);
+	for (int i = 0; i < 3; i++) {
+		assert_ok(tally_recorder_resume(recorder));
+		touch_pages(30);
+		assert_ok(tally_recorder_pause(recorder));
+		touch_pages(1000);
+	}
+	struct tally_log_mark mark = {.handle = 9, .data = "phase 2", .data_size = 7};
+	assert_ok(tally_recorder_mark(recorder, TALLY_LOG_USER_DATA, 5, &mark));
+	mark = (struct tally_log_mark){.text = "100% cold"};
+	assert_ok(tally_recorder_mark(recorder, TALLY_LOG_NOTE, -1, &mark));
+	assert_error(tally_recorder_mark(recorder, TALLY_LOG_SAMPLE, -1, &mark), TALLY_ERROR_INVALID,
+		     "Tally's own");
+	assert_ok(tally_recorder_finish(recorder));
+
+	struct recording log = read_recording(path);
+	assert_true(log.info.complete);
+	assert_in_range(stacks_with(&log, ";touch_pages;"), 90, 90 + FEW_FAULTS);
+	assert_int_equal(tally_recorder_totals(recorder)->samples, log.count);
+	assert_contains(log.records, "user 9 5 phase 2\n");
+	assert_contains(log.records, "note 100% cold\n");
+	tally_recorder_free(recorder);
+	tally_log_writer_free(writer);
+	tally_sampler_free(sampler);
+}
+
+TEST(a_stream_takes_samplers_at_any_time_under_their_own_handles)
+{
+	const char *path = scratch_log();
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	struct tally_log_writer *writer;
+	struct tally_recorder *recorder;
+	assert_ok(tally_log_writer_open_fd(fd, NULL, &writer));
+	assert_ok(tally_recorder_new(writer, &recorder));
+	struct tally_sampler *samplers[2];
+	for (uint32_t i = 0; i < 2; i++) {
+		uint32_t handle = 70 + i;
+		struct tally_recorder_options options = {sizeof(options), &handle};
+		samplers[i] = fault_sampler(100, true);
+		assert_ok(tally_recorder_add(recorder, samplers[i], NULL, &options));
+		assert_ok(tally_recorder_resume(recorder));
+		touch_pages(2000);
+	}
+	assert_ok(tally_recorder_remove(recorder, samplers[0]));
+	tally_sampler_free(samplers[0]);
+	touch_pages(2000);
+	assert_ok(tally_recorder_finish(recorder));
+
+	struct recording log = read_recording(path);
+	assert_in_range(stacks_with(&log, ";touch_pages;"), 76, 84 + FEW_FAULTS / 25);
+	for (int handle = 70; handle < 72; handle++) {
+		assert_contains(log.records, text_of("allocate %d -1 faults:u\n", handle));
+		assert_contains(log.records, text_of("\nattach %d %d /", handle, getpid()));
+		assert_contains(log.records, text_of("detach %d %d", handle, getpid()));
+	}
+	tally_recorder_free(recorder);
+	tally_log_writer_free(writer);
+	tally_sampler_free(samplers[1]);
+	close(fd);
+}
+
+TEST(samplers_in_the_wrong_state_are_refused)
+{
+	struct tally_sampler *sampler = fault_sampler(1, false);
+	struct tally_log_writer *writer;
+	struct tally_recorder *recorder;
+	assert_ok(tally_log_writer_open(scratch_log(), NULL, &writer));
+	assert_ok(tally_recorder_new(writer, &recorder));
+	assert_error(tally_recorder_add(recorder, sampler, NULL, NULL), TALLY_ERROR_INVALID, "attach");
+	assert_error(tally_recorder_remove(recorder, sampler), TALLY_ERROR_INVALID, "does not have");
+	assert_ok(tally_meter_attach(tally_sampler_meter(sampler), NULL));
+	assert_ok(tally_recorder_add(recorder, sampler, NULL, NULL));
+	assert_error(tally_recorder_add(recorder, sampler, NULL, NULL), TALLY_ERROR_INVALID, "already");
+	tally_recorder_free(recorder);
+	tally_log_writer_free(writer);
+	tally_sampler_free(sampler);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_pause_takes_no_samples_and_marks_are_kept),
+		cmocka_unit_test(a_stream_takes_samplers_at_any_time_under_their_own_handles),
+		cmocka_unit_test(samplers_in_the_wrong_state_are_refused),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,130 @@
+/* The stacks that `tally record` stores, against programs of known shape. */
+#include "support/recording.h"
+#include "support/stat.h"
+
+TEST(callers_without_frame_pointers_share_three_to_one)
+{
+	struct recording log = record_log("stacks callers 600");
+	size_t in_leaf = stacks_with(&log, ";leaf;");
+	assert_share(in_leaf, log.count, SANITIZED ? 70 : 90, 100);
+	assert_share(whole_stacks_with(&log, ";work;two_callers;via_a;leaf;"), in_leaf, 70, 80);
+	assert_share(whole_stacks_with(&log, ";work;two_callers;via_b;leaf;"), in_leaf, 20, 30);
+	assert_int_equal(whole_stacks_with(&log, ";leaf;"), in_leaf);
+	assert_true(log.info.complete);
+	assert_in_range(log.info.size, 1, 200 * log.count + 50000);
+}
+
+static void assert_reaches_root(const char *shape, const char *frames)
+{
+	struct recording log = record_log("stacks %s 150", shape);
+	size_t inside = stacks_with(&log, frames);
+	assert_share(inside, log.count, 30, 100);
+	assert_share(whole_stacks_with(&log, frames), inside, 99, 100);
+	assert_share(stacks_with(&log, ";work;"), inside, 99, 400);
+}
+
+TEST(signal_handlers_lead_back_to_the_interrupted_code)
+{
+	assert_reaches_root("signal", ";on_signal;leaf;");
+}
+
+TEST(the_vdso_and_a_late_library_are_unwound)
+{
+	assert_reaches_root("clock", "clock_gettime;");
+	assert_reaches_root("plugin", ";in_plugin;ZSTD_compress;");
+}
+
+TEST(odd_frames_are_unwound)
+{
+	assert_reaches_root("aligned", ";aligned_frame;sized_frame;leaf;");
+	assert_reaches_root("bare", ";around_bare_code;without_cfi;leaf;");
+	assert_reaches_root("signed", ";signed_frame;leaf;");
+}
+
+TEST(hundreds_of_frames_are_kept)
+{
+	struct recording log = record_log("--call-graph dwarf,64K stacks deep 100");
+	assert_share(whole_stacks_with(&log, ";recurse;leaf;"), stacks_with(&log, ";leaf;"), 100, 100);
+	for (size_t i = 0; i < log.count; i++) {
+		const char *first = strstr(log.samples[i].stack, ";recurse");
+		const char *last = strstr(log.samples[i].stack, ";leaf;");
+		if (last)
+			assert_int_equal(last - first, 600 * strlen(";recurse"));
+	}
+}
+
+TEST(a_stack_beyond_the_copy_is_marked_with_its_share_and_remedy)
+{
+	const char *path = scratch_log();
+	struct outcome run = shell("tally record -o %s stacks large 200", path);
+	assert_contains(run.err, "%) were cut, being deeper than the 16384 bytes");
+	assert_contains(run.err, "--call-graph dwarf,64K");
+	struct recording log = read_recording(path);
+	assert_share(stacks_with(&log, ";large_frame;leaf;"), log.count, 50, 100);
+	for (size_t i = 0; i < log.count; i++) {
+		if (!strstr(log.samples[i].stack, ";leaf;"))
+			continue;
+		assert_string_equal(log.samples[i].stack, ";large_frame;leaf;");
+		assert_int_equal(log.samples[i].cut, TALLY_LOG_CUT_STACK);
+	}
+}
+
+TEST(each_of_200_threads_reaches_its_root)
+{
+	struct recording log = record_log("stacks callers 4 200");
+	assert_share(whole_stacks_with(&log, ";work;two_callers;"), stacks_with(&log, ";leaf;"), 100,
+		     120);
+	size_t threads = 0;
+	for (size_t i = 0, j; i < log.count; i++) {
+		for (j = 0; log.samples[j].tid != log.samples[i].tid;)
+			j++;
+		threads += i == j;
+	}
+	assert_in_range(threads, 150, 201);
+}
+
+TEST(kernel_frames_come_before_user_frames)
+{
+	need_root();
+	struct recording log = record_log("work pages=20000 pages=20000");
+	size_t both = 0;
+	for (size_t i = 0; i < log.count; i++)
+		both += log.samples[i].kernel_frames > 1 && strstr(log.samples[i].stack, ";main;");
+	assert_share(both, log.count, 30, 100);
+	assert_contains(log.records, "map [kernel.kallsyms]_");
+}
+
+TEST(other_modes_store_what_they_say)
+{
+	struct recording log = record_log("--call-graph none stacks callers 100");
+	assert_share(stacks_with(&log, ";leaf;"), log.count, 40, 100);
+	assert_int_equal(stacks_with(&log, ";via_a;leaf;"), 0);
+	log = record_log("--call-graph fp stacks bare 100");
+	assert_share(stacks_with(&log, ";around_bare_code;"), log.count, 40, 100);
+}
+
+TEST(forked_children_and_deleted_programs_keep_their_stacks)
+{
+	struct recording log = record_log("-e faults -c 1 work child pages=2000");
+	assert_in_range(whole_stacks_with(&log, ";touch_pages;"), 2000, 2000 + FEW_FAULTS);
+	log = record_log("sh -c 'cp $(command -v stacks) gone; ./gone callers 400 & sleep 0.2; "
+			 "rm gone; wait'");
+	assert_share(whole_stacks_with(&log, ";gone;gone;gone;"), log.count, 60, 100);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(callers_without_frame_pointers_share_three_to_one),
+		cmocka_unit_test(signal_handlers_lead_back_to_the_interrupted_code),
+		cmocka_unit_test(the_vdso_and_a_late_library_are_unwound),
+		cmocka_unit_test(odd_frames_are_unwound),
+		cmocka_unit_test(hundreds_of_frames_are_kept),
+		cmocka_unit_test(a_stack_beyond_the_copy_is_marked_with_its_share_and_remedy),
+		cmocka_unit_test(each_of_200_threads_reaches_its_root),
+		cmocka_unit_test(kernel_frames_come_before_user_frames),
+		cmocka_unit_test(other_modes_store_what_they_say),
+		cmocka_unit_test(forked_children_and_deleted_programs_keep_their_stacks),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
