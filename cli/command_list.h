@@ -3,8 +3,8 @@
  * profile/, and so in the program tally-profile. Whoever includes this defines both macros.
  */
 COMMAND(stat, "count events on a command, on running programs or on CPUs")
-PROFILE_COMMAND(dump, "print the records of a log")
 PROFILE_COMMAND(record, "sample a program and its call stacks into a log")
+PROFILE_COMMAND(dump, "print the records of a log")
 COMMAND(metrics, "list the metrics of this machine")
 COMMAND(list, "list and search the events of a machine")
 COMMAND(cpus, "show the core types, their PMUs and counters")

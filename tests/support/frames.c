@@ -1,5 +1,6 @@
 #include "support/frames.h"
 
+#include <alloca.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -60,7 +61,7 @@ FRAME void recurse(long rounds, int depth) /* NOLINT(misc-no-recursion) */
 
 FRAME static void sized_frame(long rounds)
 {
-	char room[rounds % 64 + 100];
+	char *room = alloca((size_t)rounds % 64 + 100);
 	KEEP(room);
 	leaf(rounds);
 	KEEP(room);
@@ -69,7 +70,7 @@ FRAME static void sized_frame(long rounds)
 FRAME void aligned_frame(long rounds)
 {
 	_Alignas(128) char room[200];
-	char more[rounds % 32 + 1];
+	char *more = alloca((size_t)rounds % 32 + 1);
 	KEEP(more);
 	sized_frame(rounds);
 	KEEP(room);
