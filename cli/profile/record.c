@@ -80,7 +80,8 @@ static void start(struct recording *recording, int argc, char **argv)
 
 	pid_t child = recording->command ? tally_command_pid(recording->command) : 0;
 	struct tally_target target = chosen_target(&request->where, &child);
-	check_start(recording, tally_meter_attach(tally_sampler_meter(recording->sampler), &target));
+	check_start(recording,
+		    tally_meter_attach(tally_sampler_meter(recording->sampler), &target));
 	check_start(recording, open_log(recording, fd, argc, argv));
 	check_start(recording, tally_recorder_new(recording->writer, &recording->recorder));
 	check_start(recording,

@@ -222,8 +222,8 @@ static enum tally_message_kind decode_other(const struct perf_event_header *reco
 	}
 }
 
-void tl_decode(const struct tl_stream *stream, const struct perf_event_header *record,
-	       struct tl_decoded *decoded)
+void tl_decode_message(const struct tl_stream *stream, const struct perf_event_header *record,
+		       struct tl_decoded *decoded)
 {
 	struct tally_message *message = &decoded->message;
 	*message = (struct tally_message){

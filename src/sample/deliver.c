@@ -34,7 +34,7 @@ static void deliver_next(const struct delivery *delivery, struct tl_channel *cha
 	if (source) {
 		struct tl_decoded decoded;
 		const struct tally_message *message = &decoded.message;
-		tl_decode(source->stream, record, &decoded);
+		tl_decode_message(source->stream, record, &decoded);
 		if (message->overflow)
 			describe_overflow(delivery, source, &decoded);
 		if (message->kind == TALLY_MESSAGE_THROTTLE && source->stream->sampled)

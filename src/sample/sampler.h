@@ -154,8 +154,8 @@ struct tl_decoded {
 };
 uint64_t tl_record_id(const struct perf_event_header *record);
 uint64_t tl_next_record_time(const struct tl_ring *ring);
-void tl_decode(const struct tl_stream *stream, const struct perf_event_header *record,
-	       struct tl_decoded *decoded);
+void tl_decode_message(const struct tl_stream *stream, const struct perf_event_header *record,
+		       struct tl_decoded *decoded);
 
 /* counts.c */
 struct tally_error *tl_counts_prepare(struct tally_sampler *sampler, struct tl_source *source);

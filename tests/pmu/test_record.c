@@ -17,7 +17,8 @@ TEST(samples_are_cycles_over_the_period)
 TEST(a_group_samples_through_its_leader)
 {
 	need_event("cycles");
-	struct recording log = record_log("-i -e '{cycles,instructions}:u' work instructions=200000000");
+	struct recording log =
+		record_log("-i -e '{cycles,instructions}:u' work instructions=200000000");
 	assert_share(whole_stacks_with(&log, ";run_instructions;"), log.count, 70, 100);
 	assert_contains(log.records, "allocate 1 -1 instructions:u\n");
 }

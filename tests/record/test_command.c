@@ -80,9 +80,13 @@ TEST(a_running_process_gets_its_names_mappings_and_stacks)
 TEST(recording_ends_with_its_process)
 {
 	const char *path = scratch_log();
-	assert_int_equal(shell("work await=go pages=3000 &\n"
-			       "tally record -o %s -e faults -c 1 -p $! sh -c 'touch go; exec sleep "
-			       "999'", path).status, 0);
+	assert_int_equal(
+		shell("work await=go pages=3000 &\n"
+		      "tally record -o %s -e faults -c 1 -p $! sh -c 'touch go; exec sleep "
+		      "999'",
+		      path)
+			.status,
+		0);
 	struct recording log = read_recording(path);
 	assert_in_range(stacks_with(&log, ";touch_pages;"), 3000, 3000 + FEW_FAULTS);
 }
@@ -101,9 +105,10 @@ TEST(whole_cpus_include_what_was_running)
 TEST(an_interrupt_ends_the_log_cleanly)
 {
 	const char *path = scratch_log();
-	struct outcome run = shell("stacks callers 60000 & target=$!; tally record -o %s -p $! &\n"
-				   AWAIT_SAMPLES "kill -INT $!; wait $!; echo $?; kill $target",
-				   path, path);
+	struct outcome run =
+		shell("stacks callers 60000 & target=$!; tally record -o %s -p $! &\n" AWAIT_SAMPLES
+		      "kill -INT $!; wait $!; echo $?; kill $target",
+		      path, path);
 	assert_string_equal(run.out, "0\n");
 	assert_true(read_recording(path).info.complete);
 
@@ -159,9 +164,10 @@ TEST(a_full_disk_is_an_error_and_the_log_is_kept)
 TEST(samples_lost_by_a_stopped_recorder_are_counted)
 {
 	const char *path = scratch_log();
-	struct outcome run = shell("tally record -o %s -e mem:0x10000008:w -c 1 -m 1 --call-graph "
-				   "none sh -c 'kill -STOP $PPID; work write=5000; kill -CONT $PPID'",
-				   path);
+	struct outcome run =
+		shell("tally record -o %s -e mem:0x10000008:w -c 1 -m 1 --call-graph "
+		      "none sh -c 'kill -STOP $PPID; work write=5000; kill -CONT $PPID'",
+		      path);
 	if (run.status == 125 && strstr(run.err, "mem:"))
 		SKIP_BECAUSE("there are no breakpoints");
 	struct recording log = read_recording(path);
@@ -174,11 +180,13 @@ TEST(an_ordinary_user_gets_stacks_from_smaller_rings)
 {
 	need_root();
 	const char *path = scratch_log();
-	struct outcome run = shell("cp $(command -v tally) $(command -v tally-profile) $(command -v "
-				   "stacks) .; ulimit -l 0; confined nobody ./tally record -m 4M -o "
-				   "%s ./stacks callers 200",
-				   path);
-	if (strstr(run.err, "perf_event_paranoid is 3") || strstr(run.err, "perf_event_paranoid is 4"))
+	struct outcome run =
+		shell("cp $(command -v tally) $(command -v tally-profile) $(command -v "
+		      "stacks) .; ulimit -l 0; confined nobody ./tally record -m 4M -o "
+		      "%s ./stacks callers 200",
+		      path);
+	if (strstr(run.err, "perf_event_paranoid is 3") ||
+	    strstr(run.err, "perf_event_paranoid is 4"))
 		SKIP_BECAUSE("ordinary users may not sample here");
 	assert_int_equal(run.status, 0);
 	assert_contains(run.err, "RLIMIT_MEMLOCK");
@@ -190,10 +198,12 @@ TEST(a_set_user_id_child_is_logged_as_missed)
 {
 	need_root();
 	const char *path = scratch_log();
-	struct outcome run = shell("cp $(command -v work) other; chown 65534 other; chmod u+s other; "
-				   "tally record -o %s sh -c './other sleep=300 & printf $!; wait'",
-				   path);
-	if (!strstr(run.err, "set-user-ID") && shell("grep -q \" $(stat -c %%m .) .*nosuid\" /proc/mounts").status == 0)
+	struct outcome run =
+		shell("cp $(command -v work) other; chown 65534 other; chmod u+s other; "
+		      "tally record -o %s sh -c './other sleep=300 & printf $!; wait'",
+		      path);
+	if (!strstr(run.err, "set-user-ID") &&
+	    shell("grep -q \" $(stat -c %%m .) .*nosuid\" /proc/mounts").status == 0)
 		SKIP_BECAUSE("the scratch folder is mounted nosuid");
 	const char *records = read_recording(path).records;
 	assert_contains(records, text_of("missed 0 %s ", run.out));

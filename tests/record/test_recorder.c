@@ -45,8 +45,8 @@ TEST(a_pause_takes_no_samples_and_marks_are_kept)
 	assert_ok(tally_recorder_mark(recorder, TALLY_LOG_USER_DATA, 5, &mark));
 	mark = (struct tally_log_mark){.text = "100% cold"};
 	assert_ok(tally_recorder_mark(recorder, TALLY_LOG_NOTE, -1, &mark));
-	assert_error(tally_recorder_mark(recorder, TALLY_LOG_SAMPLE, -1, &mark), TALLY_ERROR_INVALID,
-		     "Tally's own");
+	assert_error(tally_recorder_mark(recorder, TALLY_LOG_SAMPLE, -1, &mark),
+		     TALLY_ERROR_INVALID, "Tally's own");
 	assert_ok(tally_recorder_finish(recorder));
 
 	struct recording log = read_recording(path);
@@ -102,11 +102,14 @@ TEST(samplers_in_the_wrong_state_are_refused)
 	struct tally_recorder *recorder;
 	assert_ok(tally_log_writer_open(scratch_log(), NULL, &writer));
 	assert_ok(tally_recorder_new(writer, &recorder));
-	assert_error(tally_recorder_add(recorder, sampler, NULL, NULL), TALLY_ERROR_INVALID, "attach");
-	assert_error(tally_recorder_remove(recorder, sampler), TALLY_ERROR_INVALID, "does not have");
+	assert_error(tally_recorder_add(recorder, sampler, NULL, NULL), TALLY_ERROR_INVALID,
+		     "attach");
+	assert_error(tally_recorder_remove(recorder, sampler), TALLY_ERROR_INVALID,
+		     "does not have");
 	assert_ok(tally_meter_attach(tally_sampler_meter(sampler), NULL));
 	assert_ok(tally_recorder_add(recorder, sampler, NULL, NULL));
-	assert_error(tally_recorder_add(recorder, sampler, NULL, NULL), TALLY_ERROR_INVALID, "already");
+	assert_error(tally_recorder_add(recorder, sampler, NULL, NULL), TALLY_ERROR_INVALID,
+		     "already");
 	tally_recorder_free(recorder);
 	tally_log_writer_free(writer);
 	tally_sampler_free(sampler);

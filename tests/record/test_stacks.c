@@ -44,7 +44,8 @@ TEST(odd_frames_are_unwound)
 TEST(hundreds_of_frames_are_kept)
 {
 	struct recording log = record_log("--call-graph dwarf,64K stacks deep 100");
-	assert_share(whole_stacks_with(&log, ";recurse;leaf;"), stacks_with(&log, ";leaf;"), 100, 100);
+	assert_share(whole_stacks_with(&log, ";recurse;leaf;"), stacks_with(&log, ";leaf;"), 100,
+		     100);
 	for (size_t i = 0; i < log.count; i++) {
 		const char *first = strstr(log.samples[i].stack, ";recurse");
 		const char *last = strstr(log.samples[i].stack, ";leaf;");
@@ -72,8 +73,8 @@ TEST(a_stack_beyond_the_copy_is_marked_with_its_share_and_remedy)
 TEST(each_of_200_threads_reaches_its_root)
 {
 	struct recording log = record_log("stacks callers 4 200");
-	assert_share(whole_stacks_with(&log, ";work;two_callers;"), stacks_with(&log, ";leaf;"), 100,
-		     120);
+	assert_share(whole_stacks_with(&log, ";work;two_callers;"), stacks_with(&log, ";leaf;"),
+		     100, 120);
 	size_t threads = 0;
 	for (size_t i = 0, j; i < log.count; i++) {
 		for (j = 0; log.samples[j].tid != log.samples[i].tid;)

@@ -8,7 +8,7 @@
 #ifdef __clang__
 #define FRAME __attribute__((noinline, no_sanitize("address", "undefined", "thread")))
 #else
-#define FRAME                                                             \
+#define FRAME                                                                \
 	__attribute__((noipa, no_sanitize("address", "undefined", "thread"), \
 		       optimize("omit-frame-pointer")))
 #endif
@@ -130,7 +130,8 @@ __attribute__((noinline)) void around_bare_code(long rounds)
 #ifdef __aarch64__
 __attribute__((target("branch-protection=pac-ret")))
 #endif
-FRAME void signed_frame(long rounds)
+FRAME void
+signed_frame(long rounds)
 {
 	leaf(rounds);
 	KEEP(0);

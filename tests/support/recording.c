@@ -37,8 +37,9 @@ static struct logged_sample name_sample(struct tl_symbols *symbols,
 		fprintf(out, ";%s", name_at(space, sample->ip));
 	fclose(out);
 	struct logged_sample named = {
-		text_of("%s;", stack), sample->cut, marker ? marker - 1 : 0, record->pid,
-		record->tid,           record->cpu, record->time,
+		text_of("%s;", stack), sample->cut, marker ? marker - 1 : 0,
+		record->pid,           record->tid, record->cpu,
+		record->time,
 	};
 	free(stack);
 	return named;
@@ -66,15 +67,17 @@ static void follow(struct tl_symbols *symbols, const struct tally_log_record *re
 
 static void describe(FILE *out, const struct tally_log_record *record)
 {
-	static const char *const marks[] = {"allocate",   "attach", "detach", "switch-count", "exec",
-					    "exit-count", "missed", "note",   "user"};
+	static const char *const marks[] = {"allocate",     "attach", "detach",
+					    "switch-count", "exec",   "exit-count",
+					    "missed",       "note",   "user"};
 	if (record->kind >= TALLY_LOG_ALLOCATE && record->kind != TALLY_LOG_NOTE)
 		fprintf(out, "%s %d %d %s%.*s\n", marks[record->kind - TALLY_LOG_ALLOCATE],
 			(int)record->mark.handle, record->pid, record->mark.text,
 			(int)record->mark.data_size,
 			record->mark.data_size ? (const char *)record->mark.data : "");
 	else if (record->kind == TALLY_LOG_MAP)
-		fprintf(out, "map %s%s\n", record->map.path, record->map.build_id.size ? " id" : "");
+		fprintf(out, "map %s%s\n", record->map.path,
+			record->map.build_id.size ? " id" : "");
 	else if (record->kind == TALLY_LOG_COMM)
 		fprintf(out, "name %s\n", record->comm.name);
 	else if (record->kind == TALLY_LOG_EXIT)

@@ -35,11 +35,11 @@ size_t whole_stacks_with(const struct recording *recording, const char *part);
 /* A new path for a log, in a folder that anyone may write to. */
 const char *scratch_log(void);
 
-#define assert_share(part, whole, least, most)                                         \
-	do {                                                                           \
-		size_t some = (part), all = (whole);                                   \
+#define assert_share(part, whole, least, most)                                                   \
+	do {                                                                                     \
+		size_t some = (part), all = (whole);                                             \
 		if (!all || some * 100 < (size_t)(least)*all || some * 100 > (size_t)(most)*all) \
-			FAIL("%s is %zu of %zu", #part, some, all);                    \
+			FAIL("%s is %zu of %zu", #part, some, all);                              \
 	} while (0)
 
 #endif

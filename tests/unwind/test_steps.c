@@ -243,10 +243,12 @@ TEST(damaged_samples_give_only_mapped_callers)
 	for (int round = 0; round < 20000; round++) {
 		tracee = sound;
 		for (int i = 0; i < 8; i++) {
-			const struct tl_mapping *in = &space->mappings[random_below(&seed, space->count)];
-			uint64_t word = random_below(&seed, 2)
-						? in->start + random_below(&seed, in->end - in->start)
-						: random_below(&seed, UINT64_MAX);
+			const struct tl_mapping *in =
+				&space->mappings[random_below(&seed, space->count)];
+			uint64_t word =
+				random_below(&seed, 2)
+					? in->start + random_below(&seed, in->end - in->start)
+					: random_below(&seed, UINT64_MAX);
 			memcpy(random_below(&seed, 4)
 				       ? (void *)(tracee.stack + 8 * random_below(&seed, 128))
 				       : &tracee.registers[random_below(&seed, 33)],

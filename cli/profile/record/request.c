@@ -28,7 +28,8 @@ static const char usage[] =
 	"  -b, --branch-any    the latest branches, where the PMU keeps them\n"
 	"      --switch-events context switches\n"
 	"\nWhere\n" TARGET_HELP "\nOutput\n"
-	"  -o, --output FILE   tally.data by default; - is stdout. An earlier one becomes FILE.old\n"
+	"  -o, --output FILE   tally.data by default; - is stdout. An earlier one becomes "
+	"FILE.old\n"
 	"  -z, --compression-level[=N]  compress with zstd, from 1 to 19\n"
 	"  -m, --mmap-pages N  the size of each CPU's ring, in pages or as in 8M\n"
 	"  -q, --quiet         print no summary, only notes\n"
@@ -70,8 +71,8 @@ static const struct option options[] = {
 /* Bytes from "64K", "8 MB" and the like. A bare number counts units of `bare` bytes. */
 static size_t parse_size(const char *flag, const char *text, size_t bare, size_t most)
 {
-	static const char *const units[] = {"b",  "k",  "m",  "g",   "",    "kb",  "mb",
-					    "gb", "",   "kib", "mib", "gib", NULL};
+	static const char *const units[] = {"b",  "k", "m",   "g",   "",    "kb", "mb",
+					    "gb", "",  "kib", "mib", "gib", NULL};
 	char *rest;
 	const char *digits = text + strspn(text, " \t");
 	unsigned long long number = strtoull(digits, &rest, 10);
@@ -80,7 +81,8 @@ static size_t parse_size(const char *flag, const char *text, size_t bare, size_t
 	for (size_t i = 0; length && units[i]; i++)
 		if (strlen(units[i]) == length && strncasecmp(rest, units[i], length) == 0)
 			unit = (size_t)1 << 10 * (i % 4);
-	if (!isdigit((unsigned char)*digits) || !unit || rest[length + strspn(rest + length, " \t\r\n")])
+	if (!isdigit((unsigned char)*digits) || !unit ||
+	    rest[length + strspn(rest + length, " \t\r\n")])
 		fail("%s needs a size such as 32 or 32K, not '%s'", flag, text);
 	if (!number || number > most / unit)
 		fail("%s needs a size above 0 and at most %zuK, not '%s'", flag, most >> 10, text);

@@ -34,7 +34,8 @@ struct tally_events *record_events(const struct record_request *request, const c
 	*note = NULL;
 	if (!request->spec_count) {
 		if (!can_sample_cycles(catalog))
-			*note = "this machine has no PMU that can sample cycles, so the samples are "
+			*note = "this machine has no PMU that can sample cycles, so the samples "
+				"are "
 				"of cpu-clock, a timer";
 		check(tally_events_add(events, *note ? "cpu-clock" : "cycles", NULL));
 	}

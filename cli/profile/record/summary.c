@@ -21,8 +21,8 @@ static const char *share(uint64_t part, uint64_t whole, const char *things)
 {
 	static char text[96];
 	double percent = 100 * (double)part / (double)whole;
-	snprintf(text, sizeof(text), "%" PRIu64 " of %" PRIu64 " %s (%s%.1f%%)", part, whole, things,
-		 percent < 0.1 ? "<" : "", percent < 0.1 ? 0.1 : percent);
+	snprintf(text, sizeof(text), "%" PRIu64 " of %" PRIu64 " %s (%s%.1f%%)", part, whole,
+		 things, percent < 0.1 ? "<" : "", percent < 0.1 ? 0.1 : percent);
 	return text;
 }
 
@@ -81,5 +81,6 @@ void print_summary(const struct record_request *request, const struct tally_even
 	explain_cuts(request, totals);
 	if (!totals->samples && !totals->lost)
 		note("there are no samples: the target ran too briefly, or the event is too rare; "
-		     "%s", request->period ? "lower -c" : "record for longer, or raise -F");
+		     "%s",
+		     request->period ? "lower -c" : "record for longer, or raise -F");
 }

@@ -96,7 +96,7 @@ static struct tally_error *mark_event(struct tl_input *input, size_t event,
 }
 
 struct tally_error *tl_input_mark_groups(struct tl_input *input, enum tally_log_kind kind,
-					  pid_t pid, const char *text)
+					 pid_t pid, const char *text)
 {
 	const struct tally_event *event;
 	for (size_t i = 0; (event = tally_events_get(events_of(input), i)); i++)

@@ -60,8 +60,8 @@ static bool tracks_data(const struct tl_input *input)
 	return false;
 }
 
-static struct tally_error *log_mappings(struct tl_input *input, pid_t pid, pid_t tid,
-					uint64_t time, bool *found)
+static struct tally_error *log_mappings(struct tl_input *input, pid_t pid, pid_t tid, uint64_t time,
+					bool *found)
 {
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);

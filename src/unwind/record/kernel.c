@@ -55,7 +55,8 @@ struct tally_error *tl_existing_kernel(struct tl_input *input, uint64_t time)
 	const struct tl_space *space = tl_symbols_space(input->symbols, TL_KERNEL_PID);
 	struct tally_log_map map = {0};
 	map.start = map.offset = find_text(&map.path);
-	const struct tl_mapping *core = tl_space_find(space, map.start ? map.start : UINT64_MAX - 1);
+	const struct tl_mapping *core =
+		tl_space_find(space, map.start ? map.start : UINT64_MAX - 1);
 	if (!core)
 		return NULL;
 	map.length = map.start ? core->end - map.start : 0;

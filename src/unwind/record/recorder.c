@@ -53,7 +53,7 @@ void tally_recorder_free(struct tally_recorder *recorder)
 
 /* The link to the sampler's input, or else the end of the list. */
 static struct tl_input **find_input(struct tally_recorder *recorder,
-				      const struct tally_sampler *sampler)
+				    const struct tally_sampler *sampler)
 {
 	struct tl_input **link = &recorder->inputs;
 	while (*link && (*link)->sampler != sampler)

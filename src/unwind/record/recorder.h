@@ -45,8 +45,8 @@ struct tl_input {
 	uint64_t rescan_ns[TL_RESCAN_SLOTS]; /* by pid: when /proc may be read again */
 
 	uint64_t lost_records;
-	size_t missed; /* tasks that the log tells of */
-	size_t unreadable; /* processes whose mappings we may not read */
+	size_t missed;                       /* tasks that the log tells of */
+	size_t unreadable;                   /* processes whose mappings we may not read */
 	struct tally_sampler_total *earlier; /* each event's totals when it was added */
 };
 
@@ -64,8 +64,8 @@ struct tally_recorder {
 
 /* recorder.c */
 /* Keeps a note and logs it, once. */
-TL_PRINTF(2) struct tally_error *tl_recorder_note(struct tally_recorder *recorder,
-						  const char *format, ...);
+TL_PRINTF(2)
+struct tally_error *tl_recorder_note(struct tally_recorder *recorder, const char *format, ...);
 
 static inline struct tally_log_record tl_new_record(enum tally_log_kind kind, pid_t pid,
 						    uint64_t time)
@@ -84,7 +84,7 @@ struct tally_error *tl_input_begin(struct tl_input *input);
 struct tally_error *tl_input_end(struct tl_input *input);
 /* Logs a mark about a process for each group. */
 struct tally_error *tl_input_mark_groups(struct tl_input *input, enum tally_log_kind kind,
-					  pid_t pid, const char *text);
+					 pid_t pid, const char *text);
 
 /* messages.c */
 struct tally_error *tl_input_drain(struct tl_input *input);
