@@ -73,6 +73,22 @@ bool tl_open_by_build_id(const struct tl_symbols *symbols, struct tl_image *imag
 	       (!debug && open_cached(symbols, image, id, ""));
 }
 
+bool tl_open_vmlinux(const struct tl_symbols *symbols, struct tl_image *image,
+		     const struct tl_build_id *id)
+{
+	const char *release = symbols->release ? symbols->release : "",
+		   *list = symbols->debug_folders;
+	for (char folder[PATH_MAX]; next_folder(&list, folder);)
+		if (tl_open_matching(symbols, image, id, "%s/vmlinux", folder) ||
+		    tl_open_matching(symbols, image, id, "%s/boot/vmlinux-%s", folder, release))
+			return true;
+	return tl_open_by_build_id(symbols, image, id, "debug") ||
+	       tl_open_by_build_id(symbols, image, id, "elf") ||
+	       tl_open_matching(symbols, image, id, "%s/vmlinux", symbols->root) ||
+	       tl_open_matching(symbols, image, id, "%s/lib/modules/%s/build/vmlinux",
+				symbols->root, release);
+}
+
 struct search {
 	struct tl_module *module;
 	const struct tl_build_id *id;

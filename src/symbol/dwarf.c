@@ -132,10 +132,10 @@ void tl_dwarf_free(struct tl_dwarf *dwarf)
 	free(dwarf);
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+const char *tl_dwarf_text(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static bool is_special(const char *first, const char *second, const char *name)
@@ -150,7 +150,7 @@ static bool is_special(const char *first, const char *second, const char *name)
 static bool would_block(const struct tl_image *image, Dwarf_Die *unit, const char *name)
 {
 	TL_AUTO_FREE char *folder = image->path ? realpath(image->path, NULL) : NULL;
-	const char *built_in = text_of(unit, DW_AT_comp_dir);
+	const char *built_in = tl_dwarf_text(unit, DW_AT_comp_dir);
 	if (folder)
 		*strrchr(folder, '/') = '\0';
 	return is_special("", "", name) || (built_in && is_special("", built_in, name)) ||
@@ -161,9 +161,9 @@ static bool would_block(const struct tl_image *image, Dwarf_Die *unit, const cha
 bool tl_dwarf_full_unit(struct tl_module *module, const struct tl_image *image, Dwarf_Die *unit,
 			Dwarf_Die *full)
 {
-	const char *name = text_of(unit, DW_AT_dwo_name);
+	const char *name = tl_dwarf_text(unit, DW_AT_dwo_name);
 	if (!name)
-		name = text_of(unit, DW_AT_GNU_dwo_name);
+		name = tl_dwarf_text(unit, DW_AT_GNU_dwo_name);
 	*full = *unit;
 	if (!name)
 		return true;

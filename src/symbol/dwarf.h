@@ -17,4 +17,9 @@ void tl_dwarf_free(struct tl_dwarf *dwarf);
 bool tl_dwarf_full_unit(struct tl_module *module, const struct tl_image *image, Dwarf_Die *unit,
 			Dwarf_Die *full);
 
+/* An attribute of the entry or of its declaration, or NULL. */
+const char *tl_dwarf_text(Dwarf_Die *die, unsigned name);
+/* The name to show for a function, or NULL. */
+const char *tl_dwarf_name(struct tl_module *module, Dwarf_Die *function);
+
 #endif

@@ -15,8 +15,9 @@ static bool starts_with(const char *text, const char *prefix)
 
 static enum tl_module_kind kind_of(const struct tl_mmap *mmap)
 {
-	static const char *const anonymous[] = {"//anon", "[anon",  "/dev/zero", "/anon_hugepage",
-						"[heap]", "[stack", "/SYSV"};
+	static const char *const anonymous[] = {
+		"//anon", "[anon",  "/dev/zero", "/anon_hugepage",
+		"[heap]", "[stack", "/SYSV",     "/memfd:doublemapper"};
 	const char *path = mmap->path;
 	if (mmap->pid == TL_KERNEL_PID)
 		return TL_MODULE_KERNEL;

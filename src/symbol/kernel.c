@@ -112,18 +112,40 @@ static const char *choose_kallsyms(struct tl_module *module)
 		     booted_before_recording(symbols));
 }
 
+/* Unlike kallsyms it has sizes, lines and code, and serves on any machine. */
+static bool adopt_vmlinux(struct tl_module *module)
+{
+	const struct tl_symbols *symbols = module->symbols;
+	if (!is_core(module) || *symbols->kallsyms || symbols->live || !module->first.offset ||
+	    !tl_open_vmlinux(symbols, &module->file, tl_recorded_build_id(module)))
+		return false;
+	module->tried.local_debug = module->tried.remote_debug = true;
+	uint64_t linked = tl_elf_address(module, module->path + strlen(KERNEL));
+	if (!linked) {
+		tl_ranges_clear(&module->table);
+		tl_ranges_clear(&module->labels);
+		tl_image_close(&module->file);
+		return false;
+	}
+	module->relocation = linked - module->first.offset;
+	tl_module_read_segments(module, &module->file);
+	return true;
+}
+
 bool tl_kernel_open(struct tl_module *module)
 {
-	if (TL_ONCE(module->tried.file)) {
+	if (TL_ONCE(module->tried.file) && !adopt_vmlinux(module)) {
 		const char *reason = choose_kallsyms(module);
 		if (reason)
 			tl_module_remark(module, "no names: %s", reason);
 	}
-	return module->kallsyms || module->table.count;
+	return module->kallsyms || module->file.elf || module->table.count;
 }
 
 bool tl_kernel_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol)
 {
+	if (module->file.elf)
+		return tl_elf_symbol(module, address, symbol);
 	const struct tl_kallsyms *kallsyms = module->kallsyms;
 	const struct tl_range *found =
 		tl_ranges_find(kallsyms ? &kallsyms->symbols : &module->table, address);

@@ -66,7 +66,7 @@ bool tl_module_intact(struct tl_module *module)
 	return false;
 }
 
-static void read_segments(struct tl_module *module, const struct tl_image *image)
+void tl_module_read_segments(struct tl_module *module, const struct tl_image *image)
 {
 	GElf_Phdr header;
 	for (int i = 0; i < UINT16_MAX && gelf_getphdr(image->elf, i, &header); i++) {
@@ -112,12 +112,12 @@ static void open_files(struct tl_module *module)
 {
 	tl_locate_file(module);
 	if (module->file.elf) {
-		read_segments(module, &module->file);
+		tl_module_read_segments(module, &module->file);
 		return;
 	}
 	if (!tl_debug_file(module, true))
 		return;
-	read_segments(module, &module->debug);
+	tl_module_read_segments(module, &module->debug);
 	if (infer_code_segment(module))
 		tl_notes_clear(&module->notes);
 }
@@ -153,7 +153,7 @@ const struct tl_build_id *tl_module_build_id(struct tl_module *module)
 
 struct Elf *tl_module_elf(struct tl_module *module)
 {
-	if (module->kind == TL_MODULE_FILE || module->kind == TL_MODULE_VDSO)
+	if (module->kind != TL_MODULE_JIT)
 		tl_module_open(module);
 	return module->file.elf;
 }
@@ -164,7 +164,7 @@ unsigned tl_module_machine(struct tl_module *module)
 				     : module->debug.header.e_machine;
 }
 
-static bool has_segments(const struct tl_module *module)
+static bool is_by_offset(const struct tl_module *module)
 {
 	return module->kind != TL_MODULE_KERNEL && module->kind != TL_MODULE_JIT;
 }
@@ -174,6 +174,8 @@ bool tl_module_address(struct tl_module *module, uint64_t offset, uint64_t *addr
 	if (!tl_module_open(module))
 		return false;
 	*address = offset + module->relocation;
+	if (!is_by_offset(module))
+		return true;
 	/* Segments may share a page of the file, but no byte. */
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const GElf_Phdr *segment = &module->segments[i];
@@ -182,7 +184,7 @@ bool tl_module_address(struct tl_module *module, uint64_t offset, uint64_t *addr
 			return true;
 		}
 	}
-	return !has_segments(module);
+	return false;
 }
 
 static const GElf_Phdr *segment_at(const struct tl_module *module, uint64_t address)
@@ -197,10 +199,10 @@ bool tl_module_offset(struct tl_module *module, uint64_t address, uint64_t *offs
 {
 	if (!tl_module_open(module))
 		return false;
-	const GElf_Phdr *segment = segment_at(module, address);
+	const GElf_Phdr *segment = is_by_offset(module) ? segment_at(module, address) : NULL;
 	*offset = segment ? address - segment->p_vaddr + segment->p_offset
 			  : address - module->relocation;
-	return segment || !has_segments(module);
+	return segment || !is_by_offset(module);
 }
 
 const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_t size)

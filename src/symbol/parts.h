@@ -89,6 +89,7 @@ struct tl_module {
 TL_PRINTF(2) void tl_module_remark(struct tl_module *module, const char *format, ...);
 /* Keeps malloc'ed text, which may be NULL, under what it was made from. NULL without memory. */
 const char *tl_module_keep(struct tl_module *module, const void *key, char *text);
+void tl_module_read_segments(struct tl_module *module, const struct tl_image *image);
 /* False, with a note, if a live module's file was overwritten since it was opened. */
 bool tl_module_intact(struct tl_module *module);
 void tl_module_free(struct tl_module *module);
@@ -120,6 +121,8 @@ bool tl_open_by_build_id(const struct tl_symbols *symbols, struct tl_image *imag
 			 const struct tl_build_id *id, const char *entry);
 void tl_cache_path(const struct tl_symbols *symbols, const struct tl_build_id *id,
 		   const char *entry, char path[PATH_MAX]);
+bool tl_open_vmlinux(const struct tl_symbols *symbols, struct tl_image *image,
+		     const struct tl_build_id *id);
 /* The separate debug file, or NULL. Only a `remote` search may ask debuginfod. */
 struct tl_image *tl_debug_file(struct tl_module *module, bool remote);
 /* The file that dwz moved shared DWARF to. */
@@ -136,6 +139,9 @@ bool tl_elf_symbol(struct tl_module *module, uint64_t address, struct tl_range *
 bool tl_plt_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
 bool tl_kernel_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
 bool tl_jit_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol);
+
+/* symtab.c: the address of a symbol in code, or 0. */
+uint64_t tl_elf_address(struct tl_module *module, const char *name);
 
 /* kernel.c */
 bool tl_kernel_open(struct tl_module *module);

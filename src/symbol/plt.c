@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define ENDBR "\xf3\x0f\x1e"
+
 struct reader {
 	struct tl_module *module;
 	const struct tl_image *image;
@@ -61,7 +63,7 @@ static uint32_t word_at(const uint8_t *code)
 static uint64_t x86_slot(const struct reader *reader, const uint8_t *code, size_t size,
 			 uint64_t address)
 {
-	size_t at = size >= 16 && memcmp(code, "\xf3\x0f\x1e", 3) == 0 ? 4 : 0;
+	size_t at = size >= 16 && memcmp(code, ENDBR, 3) == 0 ? 4 : 0;
 	at += code[at] == 0xf2;
 	if (at + 6 > size || code[at] != 0xff)
 		return 0;
@@ -115,6 +117,25 @@ static void read_x86_entries(struct reader *reader, const Elf_Data *data, uint64
 			  size);
 }
 
+/* The vDSO is stripped, and an entry point is often one jump to the function that does the work. */
+static void name_jump_targets(struct tl_module *module)
+{
+	const uint8_t jump = 0xe9;
+	for (size_t i = 0; i < module->table.count; i++) {
+		const struct tl_range *entry =
+			tl_ranges_find(&module->table, module->table.all[i].start);
+		size_t size = entry ? entry->end - entry->start : 0;
+		const uint8_t *code = size ? tl_module_bytes(module, entry->start, size) : NULL;
+		if (!code || size != (memcmp(code, ENDBR, TL_MIN(size, 3)) == 0 ? 9 : 5) ||
+		    code[size - 5] != jump)
+			continue;
+		uint64_t target = entry->end + (uint64_t)(int32_t)word_at(code + size - 4);
+		const struct tl_range *body = tl_ranges_find(tl_frame_ranges(module), target);
+		if (body && body->start == target)
+			tl_ranges_add(&module->plt, body->start, body->end, entry->item, 0);
+	}
+}
+
 static void load(struct tl_module *module)
 {
 	static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
@@ -137,6 +158,8 @@ static void load(struct tl_module *module)
 		else if (machine == EM_X86_64 || machine == EM_386)
 			read_x86_entries(&reader, data, header.sh_addr);
 	}
+	if (module->kind == TL_MODULE_VDSO && machine == EM_X86_64)
+		name_jump_targets(module);
 	tl_map_clear(&reader.targets, NULL);
 	tl_ranges_sort(&module->plt);
 }

@@ -155,24 +155,10 @@ void tl_source_free(struct tl_source *source)
 	free(source);
 }
 
-static const char *text_in(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static bool number_in(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 {
 	Dwarf_Attribute attribute;
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
-}
-
-static const char *name_of(struct tl_module *module, Dwarf_Die *die)
-{
-	const char *symbol = text_in(die, DW_AT_linkage_name);
-	if (!symbol)
-		symbol = text_in(die, DW_AT_MIPS_linkage_name);
-	return symbol ? tl_readable_name(module, symbol) : text_in(die, DW_AT_name);
 }
 
 static const char *full_path(struct tl_module *module, struct scope *unit, const char *file)
@@ -182,7 +168,7 @@ static const char *full_path(struct tl_module *module, struct scope *unit, const
 	const char *kept = tl_map_get(&module->texts, (uintptr_t)file);
 	if (kept)
 		return kept;
-	const char *folder = text_in(&unit->die, DW_AT_comp_dir);
+	const char *folder = tl_dwarf_text(&unit->die, DW_AT_comp_dir);
 	char *path;
 	/* libdw has already put the folder before the files that lie right in it. */
 	if (!folder || !*folder ||
@@ -199,7 +185,7 @@ static const struct tl_source_frame *describe(struct tl_module *module, struct s
 		return &call->call;
 	Dwarf_Files *files;
 	Dwarf_Word number;
-	call->call.name = name_of(module, &call->die);
+	call->call.name = tl_dwarf_name(module, &call->die);
 	if (number_in(&call->die, DW_AT_call_file, &number) &&
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
 		call->call.file = full_path(module, unit, dwarf_filesrc(files, number, NULL, NULL));

@@ -118,6 +118,18 @@ static void load(struct tl_module *module)
 	tl_ranges_sort(&module->labels);
 }
 
+uint64_t tl_elf_address(struct tl_module *module, const char *name)
+{
+	if (TL_ONCE(module->tried.table))
+		load(module);
+	const struct tl_ranges *lists[] = {&module->labels, &module->table};
+	for (size_t list = 0; list < TL_LENGTH(lists); list++)
+		for (size_t i = 0; i < lists[list]->count; i++)
+			if (strcmp(lists[list]->all[i].item, name) == 0)
+				return lists[list]->all[i].start;
+	return 0;
+}
+
 static uint64_t next_start(const struct tl_ranges *ranges, uint64_t address)
 {
 	size_t next = tl_ranges_up_to(ranges, address);

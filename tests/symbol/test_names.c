@@ -174,7 +174,8 @@ TEST(inlined_methods_and_local_classes)
 	uint64_t offset;
 	assert_true(tl_module_offset(module, address_of(path, "_ZZ4makevEN5Local3runEv"), &offset));
 	assert_string_equal(frames_at(module, offset),
-			    "ns::Box::put lib.cc:2 < put lib.cc:3 < make()::Local::run lib.cc:5");
+			    "ns::Box::put lib.cc:2 < (anonymous namespace)::Own::put lib.cc:3 < "
+			    "make()::Local::run lib.cc:5");
 	const struct tl_source_frame *frames;
 	tl_module_source(module, offset, &frames);
 	assert_string_equal(frames->file, text_of("%s/lib.cc", folder));

@@ -89,6 +89,23 @@ TEST(the_vdso)
 	assert_contains(notes_of(module), "not known to be the recorded one");
 }
 
+TEST(a_cached_vdso_whose_entry_only_jumps)
+{
+	const char *cache = scratch_folder();
+	write_file(cache, "v.s",
+		   ".text; body: .cfi_startproc; .skip 16; .cfi_endproc; .skip 16\n"
+		   ".globl now; now: .byte 0xe9; .long body - . - 4; .size now, 5\n");
+	run_in(cache,
+	       "x86_64-linux-gnu-gcc -shared -nostdlib v.s -Wl,--build-id=0xabcd -o whole; "
+	       "mkdir -p .build-id/ab/cd; x86_64-linux-gnu-strip whole -o .build-id/ab/cd/vdso");
+	struct tally_symbol_options options = {.size = sizeof(options), .build_id_cache = cache};
+	struct tl_mmap mmap = {.length = 8192, .path = "[vdso]", .build_id = {2, {0xab, 0xcd}}};
+	struct tl_module *module = module_for(&options, (struct sighting){.mmap = mmap});
+	uint64_t body = address_of(text_of("%s/whole", cache), "body");
+	assert_string_equal(name_at(module, body + 15), "now");
+	assert_string_equal(name_at(module, body + 16), "?");
+}
+
 static struct tl_symbols *with_kallsyms(const char *text)
 {
 	struct tally_symbol_options options = {
@@ -134,6 +151,27 @@ TEST(hidden_kernel_addresses)
 	struct tl_module *kernel = map(symbols, TL_KERNEL_PID, 0, 0, 0, "[kernel.kallsyms]_text");
 	assert_string_equal(name_in(symbols, TL_KERNEL_PID, 0xc1000000), "?");
 	assert_contains(notes_of(kernel), "kptr_restrict");
+}
+
+TEST(a_vmlinux)
+{
+	const char *root =
+		built("printf 'int _text(void) { return 1; }\\nint tick(void) { return 2; }' >k.c; "
+		      "cc -g -static -nostdlib -e _text -Wl,--build-id k.c -o vmlinux");
+	const char *path = text_of("%s/vmlinux", root);
+	struct tally_symbol_options options = {.size = sizeof(options), .root = root};
+	uint64_t start = 0xffffffff9a000000;
+	uint64_t tick = start + address_of(path, "tick") - address_of(path, "_text");
+	for (int right = 0; right < 2; right++) {
+		struct tl_symbols *symbols = symbols_for(&options, unknown);
+		struct tl_build_id id = build_id_in(path);
+		id.bytes[0] ^= !right;
+		assert_ok(tl_symbols_expect(symbols, "[kernel.kallsyms]", &id));
+		struct tl_module *kernel = map(symbols, TL_KERNEL_PID, start, 1 << 20, start,
+					       "[kernel.kallsyms]_text");
+		assert_string_equal(frames_at(kernel, tick), right ? "tick k.c:2" : "?");
+		assert_true(!tl_module_bytes(kernel, address_of(path, "tick"), 4) == !right);
+	}
 }
 
 static uint64_t kernel_address(const char *name)
@@ -233,8 +271,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(spaces_follow_a_model),
 		cmocka_unit_test(the_vdso),
+		cmocka_unit_test(a_cached_vdso_whose_entry_only_jumps),
 		cmocka_unit_test(a_saved_kallsyms),
 		cmocka_unit_test(hidden_kernel_addresses),
+		cmocka_unit_test(a_vmlinux),
 		cmocka_unit_test(the_running_kernel),
 		cmocka_unit_test(jit_maps),
 		cmocka_unit_test(jit_maps_grow_and_go_stale),
