@@ -29,6 +29,7 @@ struct tally_profile_query {
 	/* A tree's roots are these functions, named as in a filter, and other stacks are left out.
 	 */
 	const char *roots;
+	double least; /* a tree leaves out rows whose total is below this part of every event */
 };
 
 struct tally_profile_row {
@@ -49,7 +50,10 @@ struct tally_profile_table {
 	size_t row_count, event_count;
 };
 
-/* Rows fall by their period in the first event that has any, then in the later ones. */
+/* The first event with a tenth as many `selected` samples as any other; 0 if there is none. */
+TALLY_API size_t tally_profile_lead_event(const struct tally_profile *profile);
+
+/* Rows fall by their period in the lead event, then in the others. */
 TALLY_API struct tally_error *tally_profile_table(struct tally_profile *profile,
 						  const struct tally_profile_query *query,
 						  struct tally_profile_table **table);

@@ -1,0 +1,93 @@
+/* What the events of a log become: those of one name are one event, on several core types. */
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+static const char all_cores[] = "all";
+
+static struct tally_error *number_core_type(struct tally_profile *profile, const char *name,
+					    uint32_t *number)
+{
+	TL_TRY(tl_profile_keep(profile, &name));
+	for (*number = 0; *number < profile->core_type_count; ++*number)
+		if (profile->core_types[*number] == name)
+			return NULL;
+	const char **added = TL_PUSH(profile->core_types, profile->core_type_count);
+	if (!added)
+		return tl_no_memory();
+	*added = name;
+	return NULL;
+}
+
+static struct tally_error *find_core_type(struct tally_profile *profile,
+					  const struct tally_log_event *event, uint32_t *number)
+{
+	const struct perf_event_attr *attr = event->attr;
+	bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	if (!generic || !(attr->config >> 32))
+		return number_core_type(profile, all_cores, number);
+	char name[32];
+	snprintf(name, sizeof(name), "PMU %u", (unsigned)(attr->config >> 32));
+	return number_core_type(profile, name, number);
+}
+
+static struct tally_error *join(struct tally_profile *profile, const struct tally_log_event *event,
+				struct tl_feed_event *meaning)
+{
+	struct tally_profile_info *info = &profile->info;
+	const char *name = event->name;
+	TL_TRY(tl_profile_keep(profile, &name));
+	TL_TRY(find_core_type(profile, event, &meaning->core_type));
+	uint64_t core_bit = UINT64_C(1) << meaning->core_type % 64;
+	size_t at = 0;
+	for (; at < info->event_count; at++) {
+		const struct tl_profile_event *known = &profile->events[at];
+		if (known->public.name == name &&
+		    (known->log != info->log_count || !(known->core_types & core_bit)))
+			break;
+	}
+	if (at == info->event_count && !TL_PUSH(profile->events, info->event_count))
+		return tl_no_memory();
+	struct tl_profile_event *joined = &profile->events[at];
+	joined->public.name = name;
+	joined->public.nanoseconds = event->attr->type == PERF_TYPE_SOFTWARE &&
+				     event->attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	joined->core_types = core_bit | (joined->log == info->log_count ? joined->core_types : 0);
+	joined->log = info->log_count;
+	meaning->event = (uint32_t)at;
+	return NULL;
+}
+
+/* Tally's own logs mark the chains that were cut. In others, only their length tells. */
+static uint32_t kernel_depth_limit(const struct tl_feed *feed, const struct perf_event_attr *attr)
+{
+	if (attr->exclude_callchain_user || (feed->log && tally_log_info(feed->log)->tally_format))
+		return 0;
+	return attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
+}
+
+struct tally_error *tl_feed_add_event(struct tally_profile *profile,
+				      const struct tally_log_event *event)
+{
+	struct tl_feed *feed = profile->feed;
+	struct tl_feed_event *meaning = TL_PUSH(feed->events, feed->event_count);
+	if (!meaning)
+		return tl_no_memory();
+	const struct perf_event_attr *attr = event->attr;
+	*meaning = (struct tl_feed_event){
+		.event = TL_NONE,
+		.kernel_depth_limit = kernel_depth_limit(feed, attr),
+		.calls_in_branches = attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,
+		.samples_itself = attr->sample_period != 0,
+	};
+	return event->measured ? join(profile, event, meaning) : NULL;
+}
+
+struct tally_error *tl_feed_learn_events(struct tally_profile *profile)
+{
+	const struct tl_feed *feed = profile->feed;
+	const struct tally_log_event *event;
+	while (feed->log && (event = tally_log_event(feed->log, feed->event_count)))
+		TL_TRY(tl_feed_add_event(profile, event));
+	return NULL;
+}

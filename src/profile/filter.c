@@ -1,0 +1,167 @@
+/* Choosing among a profile's weights. */
+#include "profile/profile.h"
+
+#include <stdio.h>
+#include <tally/cpuset.h>
+
+struct tl_filter {
+	struct tally_profile_filter lists;
+	struct tally_cpuset cpus;
+};
+
+/* What a place or a stack has. */
+enum {
+	WANTED = 1,
+	UNWANTED = 2,
+};
+
+void tl_filter_free(struct tl_filter *filter)
+{
+	free(filter);
+}
+
+static struct tally_error *check_numbers(const char *list, const char *what)
+{
+	if (!list || (strpbrk(list, "0123456789") && !list[strspn(list, "0123456789, \t\r\n")]))
+		return NULL;
+	return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "'%s' is not a list of %s ids", list, what),
+			   "give numbers between commas, as in 1200,1207");
+}
+
+static struct tally_error *parse(struct tally_profile *profile, struct tl_filter *filter)
+{
+	struct tally_profile_filter *lists = &filter->lists;
+	TL_TRY(check_numbers(lists->pids, "process"));
+	TL_TRY(check_numbers(lists->tids, "thread"));
+	if (lists->cpus && !profile->options.per_cpu)
+		return tl_error(TALLY_ERROR_INVALID, "a filter by CPU needs a profile with per_cpu");
+	if (lists->cpus)
+		TL_TRY(tally_cpuset_parse(lists->cpus, &filter->cpus));
+	const char **texts[] = {&lists->pids,   &lists->tids,    &lists->cpus,      &lists->threads,
+				&lists->events, &lists->modules, &lists->functions, &lists->without};
+	for (size_t i = 0; i < TL_LENGTH(texts); i++)
+		TL_TRY(tl_profile_keep(profile, texts[i]));
+	return NULL;
+}
+
+struct tally_error *tally_profile_select(struct tally_profile *profile,
+					 const struct tally_profile_filter *filter)
+{
+	static const struct tally_profile_filter nothing;
+	TL_AUTO_FREE struct tl_filter *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	TL_TRY(TL_COPY_OPTIONS(&made->lists, filter));
+	TL_TRY(parse(profile, made));
+	size_t start = offsetof(struct tally_profile_filter, pids);
+	size_t end = offsetof(struct tally_profile_filter, inlined);
+	bool empty = memcmp((char *)&made->lists + start, (const char *)&nothing + start, end - start) == 0;
+	free(profile->filter);
+	profile->filter = empty ? NULL : TL_TAKE(made);
+	profile->selection_fresh = false;
+	return NULL;
+}
+
+static bool allows(const char *list, const char *name)
+{
+	return !list || tl_pattern_matches(list, name);
+}
+
+static bool allows_number(const char *list, int32_t number)
+{
+	char text[16];
+	return !list || (snprintf(text, sizeof(text), "%d", number) && allows(list, text));
+}
+
+/* "cycles" also means "cycles:u". */
+static bool allows_event(const char *list, const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	char bare[256];
+	snprintf(bare, sizeof(bare), "%.*s", colon ? (int)(colon - name) : 0, name);
+	return allows(list, name) || (colon && allows(list, bare));
+}
+
+static struct tally_error *mark_place(struct tally_profile *profile, uint32_t place, uint8_t *marks)
+{
+	const struct tally_profile_filter *lists = &profile->filter->lists;
+	struct tally_profile_frame outer = {0};
+	const struct tally_profile_frame *frames = &outer;
+	size_t count = 1;
+	TL_TRY(lists->inlined ? tally_profile_frames_at(profile, place, &frames, &count)
+			      : tally_profile_function_at(profile, place, &outer.function));
+	for (size_t i = 0; i < count; i++) {
+		const struct tally_profile_function *function =
+			tally_profile_function(profile, frames[i].function);
+		if (!lists->functions || tl_function_matches(lists->functions, function))
+			*marks |= WANTED;
+		if (lists->without && tl_function_matches(lists->without, function))
+			*marks |= UNWANTED;
+	}
+	return NULL;
+}
+
+static struct tally_error *mark_stacks(struct tally_profile *profile, uint8_t *stacks)
+{
+	const struct tally_profile_filter *lists = &profile->filter->lists;
+	if (!lists->functions && !lists->without) {
+		memset(stacks, WANTED, profile->stacks.count);
+		return NULL;
+	}
+	TL_AUTO_FREE uint8_t *places = calloc(profile->places.count + 1, 1);
+	if (!places)
+		return tl_no_memory();
+	for (uint32_t i = 0; i < profile->places.count; i++)
+		TL_TRY(mark_place(profile, i, &places[i]));
+	for (uint32_t i = 0; i < profile->stacks.count; i++) {
+		const struct tally_profile_stack *stack = tl_stack_at(profile, i);
+		stacks[i] = places[stack->place] | (stack->caller == TL_NONE ? 0 : stacks[stack->caller]);
+	}
+	return NULL;
+}
+
+static bool passes(const struct tally_profile *profile, const struct tally_profile_weight *weight)
+{
+	const struct tally_profile_filter *lists = &profile->filter->lists;
+	const struct tally_profile_thread *thread = &profile->threads[weight->thread];
+	const struct tl_place *place = tl_place_at(profile, tl_stack_at(profile, weight->stack)->place);
+	const struct tally_profile_module *module = &profile->modules[place->public.module].public;
+	return allows_number(lists->pids, thread->pid) && allows_number(lists->tids, thread->tid) &&
+	       allows(lists->threads, thread->name) &&
+	       (!lists->cpus || tally_cpuset_has(&profile->filter->cpus, weight->cpu)) &&
+	       (!lists->events || allows_event(lists->events, profile->events[weight->event].public.name)) &&
+	       (allows(lists->modules, module->name) || allows(lists->modules, module->path));
+}
+
+static struct tally_error *apply(struct tally_profile *profile)
+{
+	const struct tally_profile_weight *all = profile->weights.items;
+	TL_AUTO_FREE uint8_t *marks = calloc(profile->stacks.count + 1, 1);
+	free(profile->selected);
+	profile->selected = calloc(profile->weights.count + 1, sizeof(*all));
+	profile->selected_count = 0;
+	if (!marks || !profile->selected)
+		return tl_no_memory();
+	TL_TRY(mark_stacks(profile, marks));
+	for (uint32_t i = 0; i < profile->weights.count; i++)
+		if (marks[all[i].stack] == WANTED && passes(profile, &all[i]))
+			profile->selected[profile->selected_count++] = all[i];
+	return NULL;
+}
+
+struct tally_error *tally_profile_weights(struct tally_profile *profile,
+					  const struct tally_profile_weight **weights, size_t *count)
+{
+	if (profile->filter && !profile->selection_fresh)
+		TL_TRY(apply(profile));
+	*weights = profile->filter ? profile->selected : profile->weights.items;
+	*count = profile->filter ? profile->selected_count : profile->weights.count;
+	profile->selection_fresh = true;
+	for (size_t i = 0; i < profile->info.event_count; i++) {
+		struct tally_profile_event *event = &profile->events[i].public;
+		event->selected = profile->filter ? (struct tally_profile_amount){0} : event->all;
+	}
+	for (size_t i = 0; profile->filter && i < *count; i++)
+		tl_amount_add(&profile->events[(*weights)[i].event].public.selected, (*weights)[i].amount);
+	return NULL;
+}

@@ -1,0 +1,92 @@
+/* Giving places their functions and lines, once each and only when asked. */
+#include "profile/profile.h"
+
+/*
+ * Functions of one path, symbol and address are the same in every log. The kernel and generated
+ * code move from run to run, so there the address does not count.
+ */
+static struct tally_error *number_function(struct tally_profile *profile,
+					   struct tally_profile_function public, uint32_t *number)
+{
+	const struct tl_profile_module *module = &profile->modules[public.module];
+	TL_TRY(tl_profile_keep(profile, &public.name));
+	TL_TRY(tl_profile_keep(profile, &public.symbol));
+	bool in_file = module->code && tl_module_kind(module->code) == TL_MODULE_FILE;
+	struct tl_profile_function function = {
+		.key = {(uintptr_t)(in_file ? module->public.path : module->public.name),
+			(uintptr_t)(public.symbol ? public.symbol : public.name),
+			in_file ? public.start : 0, public.inlined},
+		.public = public,
+	};
+	*number = TL_INTERN(&profile->functions, &function, sizeof(function.key));
+	profile->info.function_count = profile->functions.count;
+	return *number == TL_NONE ? tl_no_memory() : NULL;
+}
+
+static struct tally_error *name_place(struct tally_profile *profile, struct tl_place *place)
+{
+	const struct tl_profile_module *module = &profile->modules[place->public.module];
+	struct tally_profile_function function = {
+		.name = module->code ? TL_UNKNOWN : module->public.name,
+		.module = place->public.module,
+	};
+	const struct tl_function *found =
+		module->code ? tl_module_function(module->code, place->public.offset) : NULL;
+	if (found) {
+		function.name = found->name;
+		function.symbol = found->symbol;
+		function.start = found->start;
+		function.end = found->end;
+	}
+	return number_function(profile, function, &place->function);
+}
+
+struct tally_error *tally_profile_function_at(struct tally_profile *profile, uint32_t place,
+					      uint32_t *function)
+{
+	if (place >= profile->places.count)
+		return tl_error(TALLY_ERROR_INVALID, "the profile has no place %u", place);
+	struct tl_place *at = tl_place_at(profile, place);
+	if (at->function == TL_NONE)
+		TL_TRY(name_place(profile, at));
+	*function = at->function;
+	return NULL;
+}
+
+static struct tally_error *read_frames(struct tally_profile *profile, struct tl_place *place)
+{
+	static const struct tl_source_frame nothing;
+	const struct tl_source_frame *source = &nothing;
+	struct tl_module *code = profile->modules[place->public.module].code;
+	size_t count = code ? tl_module_source(code, place->public.offset, &source) : 1;
+	TL_AUTO_FREE struct tally_profile_frame *frames = calloc(count, sizeof(*frames));
+	if (!frames)
+		return tl_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		frames[i] = (struct tally_profile_frame){place->function, source[i].line, source[i].file};
+		TL_TRY(tl_profile_keep(profile, &frames[i].file));
+		struct tally_profile_function inlined = {
+			.name = source[i].name ? source[i].name : TL_UNKNOWN,
+			.module = place->public.module,
+			.inlined = true,
+		};
+		if (i + 1 < count)
+			TL_TRY(number_function(profile, inlined, &frames[i].function));
+	}
+	place->frames = TL_TAKE(frames);
+	place->frame_count = (uint32_t)count;
+	return NULL;
+}
+
+struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint32_t place,
+					    const struct tally_profile_frame **frames, size_t *count)
+{
+	uint32_t function;
+	TL_TRY(tally_profile_function_at(profile, place, &function));
+	struct tl_place *at = tl_place_at(profile, place);
+	if (!at->frames)
+		TL_TRY(read_frames(profile, at));
+	*frames = at->frames;
+	*count = at->frame_count;
+	return NULL;
+}

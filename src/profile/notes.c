@@ -1,0 +1,150 @@
+/* What a reader of a profile should know before trusting it. */
+#include "profile/profile.h"
+
+#include <inttypes.h>
+
+enum {
+	MODULES_TOLD = 6
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static struct tally_error *tell_of_gaps(struct tally_profile *profile)
+{
+	const struct tally_profile_info *info = &profile->info;
+	if (info->lost)
+		TL_TRY(tl_notes_add(&profile->notes,
+				    "%" PRIu64 " records (%.1f%%) were lost while recording, so shares may "
+				    "be skewed; record at a lower rate (-F) or with larger rings (-m)",
+				    info->lost, percent(info->lost, info->lost + info->samples)));
+	if (info->throttles)
+		TL_TRY(tl_notes_add(&profile->notes,
+				    "the kernel throttled sampling %" PRIu64 " time%s, and took no samples "
+				    "meanwhile; record at a lower rate (-F) or a longer period (-c)",
+				    info->throttles, info->throttles == 1 ? "" : "s"));
+	for (size_t i = 0; i < info->event_count; i++) {
+		const struct tl_profile_event *event = &profile->events[i];
+		double running = percent(event->running_ns, event->enabled_ns);
+		if (event->running_ns && running < 99)
+			TL_TRY(tl_notes_add(&profile->notes,
+					    "%s was multiplexed, or its thread ran on other CPUs: a counter "
+					    "was on hardware for %.0f%% of its time. Samples are not scaled; "
+					    "record fewer events at once",
+					    event->public.name, running));
+	}
+	return NULL;
+}
+
+static struct tally_error *tell_of_cuts(struct tally_profile *profile)
+{
+	static const char *const reasons[] = {
+		[TALLY_LOG_CUT_STACK] = "the copy of the stack ran out; record with a larger one "
+					"(--call-graph dwarf,65528), or with --call-graph fp on code "
+					"built with -fno-omit-frame-pointer",
+		[TALLY_LOG_CUT_DEPTH] = "they have too many frames; for --call-graph fp, raise the "
+					"sysctl kernel.perf_event_max_stack",
+		[TALLY_LOG_CUT_NO_RULE] = "some code has no unwinding data, or its file is missing; "
+					  "build it with -fasynchronous-unwind-tables or "
+					  "-fno-omit-frame-pointer",
+	};
+	for (size_t i = TALLY_LOG_CUT_STACK; i < TL_LENGTH(reasons); i++)
+		if (profile->cuts[i])
+			TL_TRY(tl_notes_add(&profile->notes,
+					    "%" PRIu64 " stack%s (%.1f%%) cut before the root, so the totals "
+					    "of outer functions are too low: %s",
+					    profile->cuts[i], profile->cuts[i] == 1 ? " is" : "s are",
+					    percent(profile->cuts[i], profile->info.samples), reasons[i]));
+	return NULL;
+}
+
+struct module_share {
+	uint32_t module;
+	uint64_t samples, unnamed;
+};
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct module_share *a = left, *b = right;
+	if (a->unnamed != b->unnamed)
+		return TL_COMPARE(b->unnamed, a->unnamed);
+	return a->samples != b->samples ? TL_COMPARE(b->samples, a->samples)
+					: TL_COMPARE(a->module, b->module);
+}
+
+static struct tally_error *tell_of_modules(struct tally_profile *profile,
+					   const struct module_share *shares)
+{
+	size_t troubled = 0;
+	for (size_t i = 0; i < profile->info.module_count; i++) {
+		const struct tl_module *code = profile->modules[shares[i].module].code;
+		if (!code || !tl_module_note(code, 0) || ++troubled > MODULES_TOLD)
+			continue;
+		const char *note;
+		for (size_t k = 0; (note = tl_module_note(code, k)); k++)
+			TL_TRY(tl_notes_add(&profile->notes, "%s", note));
+	}
+	if (troubled <= MODULES_TOLD)
+		return NULL;
+	return tl_notes_add(&profile->notes,
+			    "names or lines are missing in %zu more of the modules; choose one "
+			    "(--module) to see why",
+			    troubled - MODULES_TOLD);
+}
+
+static struct tally_error *tell_of_names(struct tally_profile *profile,
+					 const struct tally_profile_weight *weights, size_t count)
+{
+	size_t module_count = profile->info.module_count;
+	TL_AUTO_FREE struct module_share *shares = calloc(module_count, sizeof(*shares));
+	if (!shares)
+		return tl_no_memory();
+	for (size_t i = 0; i < module_count; i++)
+		shares[i].module = (uint32_t)i;
+	uint64_t samples = 0, unnamed = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct tl_place *place =
+			tl_place_at(profile, tl_stack_at(profile, weights[i].stack)->place);
+		const struct tally_profile_function *function =
+			tally_profile_function(profile, place->function);
+		uint64_t these = weights[i].amount.samples;
+		uint64_t nameless = function && !function->symbol ? these : 0;
+		shares[place->public.module].samples += these;
+		shares[place->public.module].unnamed += nameless;
+		samples += these;
+		unnamed += nameless;
+	}
+	uint64_t unmapped = shares[TL_MODULE_OF_UNMAPPED].samples;
+	qsort(shares, module_count, sizeof(*shares), compare_shares);
+	if (unnamed > unmapped)
+		TL_TRY(tl_notes_add(&profile->notes,
+				    "%" PRIu64 " sample%s (%.1f%%) unresolved and shown as " TL_UNKNOWN
+				    ", mostly in %s",
+				    unnamed, unnamed == 1 ? " is" : "s are", percent(unnamed, samples),
+				    profile->modules[shares[0].module].public.name));
+	if (unmapped)
+		TL_TRY(tl_notes_add(&profile->notes,
+				    "%" PRIu64 " sample%s (%.1f%%) unresolved because the log has no "
+				    "mapping there: a guest, a kernel that hid its addresses, or a lost record",
+				    unmapped, unmapped == 1 ? " is" : "s are", percent(unmapped, samples)));
+	return tell_of_modules(profile, shares);
+}
+
+struct tally_error *tally_profile_notes(struct tally_profile *profile, const char *const **notes,
+					size_t *count)
+{
+	const struct tally_profile_weight *weights;
+	size_t weight_count;
+	TL_TRY(tally_profile_weights(profile, &weights, &weight_count));
+	tl_notes_clear(&profile->notes);
+	for (size_t i = 0; i < profile->log_notes.count; i++)
+		TL_TRY(tl_notes_add(&profile->notes, "%s", profile->log_notes.texts[i]));
+	TL_TRY(tell_of_gaps(profile));
+	TL_TRY(tell_of_cuts(profile));
+	TL_TRY(tell_of_names(profile, weights, weight_count));
+	*notes = (const char *const *)profile->notes.texts;
+	*count = profile->notes.count;
+	return NULL;
+}

@@ -1,0 +1,62 @@
+/* Lists of names as people write them in filters: "main, std::map<int, int>::find, *alloc". */
+#include "profile/profile.h"
+
+/* A comma within brackets belongs to the name, unless they never close, as in "operator<". */
+static const char *end_of_alternative(const char *at)
+{
+	const char *first_comma = at + strcspn(at, ",");
+	for (size_t depth = 0;; at++) {
+		if (!depth && (!*at || *at == ','))
+			return at;
+		if (!*at)
+			return first_comma;
+		if (*at == '<' || *at == '(')
+			depth++;
+		else if (depth && (*at == '>' || *at == ')'))
+			depth--;
+	}
+}
+
+static bool matches(const char *pattern, const char *end, const char *name)
+{
+	const char *after_star = NULL, *retry = NULL;
+	while (*name) {
+		if (pattern < end && *pattern == '*') {
+			after_star = ++pattern;
+			retry = name;
+		} else if (pattern < end && *pattern == *name) {
+			pattern++;
+			name++;
+		} else if (after_star) {
+			pattern = after_star;
+			name = ++retry;
+		} else {
+			return false;
+		}
+	}
+	while (pattern < end && *pattern == '*')
+		pattern++;
+	return pattern == end;
+}
+
+bool tl_pattern_matches(const char *patterns, const char *name)
+{
+	/* An event such as cpu/event=1,umask=2/ has commas of its own. */
+	if (strcmp(patterns, name) == 0)
+		return true;
+	while (*(patterns += strspn(patterns, ", \t\r\n"))) {
+		const char *next = end_of_alternative(patterns), *end = next;
+		while (strchr(" \t\r\n", end[-1]))
+			end--;
+		if (matches(patterns, end, name))
+			return true;
+		patterns = next;
+	}
+	return false;
+}
+
+bool tl_function_matches(const char *patterns, const struct tally_profile_function *function)
+{
+	return tl_pattern_matches(patterns, function->name) ||
+	       (function->symbol && tl_pattern_matches(patterns, function->symbol));
+}

@@ -1,0 +1,55 @@
+/*
+ * Interning. A pool is an array of items that start with their key, and a hash index of them.
+ * Keys are whole 64-bit words with no padding. Zeroed, a pool is empty.
+ */
+#ifndef TL_PROFILE_POOL_H
+#define TL_PROFILE_POOL_H
+
+#include <string.h>
+#include <tally/stacks.h>
+
+#define TL_NONE TALLY_PROFILE_NONE
+
+struct tl_pool {
+	void *items;     /* they move as the pool grows */
+	uint32_t *slots; /* twice the capacity; each is an item's number plus 1, or 0 */
+	uint32_t count, capacity;
+};
+
+/* False without memory. */
+bool tl_pool_grow(struct tl_pool *pool, size_t key_size, size_t item_size);
+void tl_pool_clear(struct tl_pool *pool);
+
+static inline size_t tl_pool_home(const struct tl_pool *pool, const void *key, size_t key_size)
+{
+	uint64_t hash = 0;
+	for (size_t at = 0; at < key_size; at += sizeof(hash)) {
+		uint64_t word;
+		memcpy(&word, (const char *)key + at, sizeof(word));
+		hash = (hash ^ word ^ (hash ^ word) >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+	}
+	return (hash >> 32) & (2 * pool->capacity - 1);
+}
+
+/* The number of the item with this one's key, which is added if new. TL_NONE without memory. */
+#define TL_INTERN(pool, item, key_size) tl_pool_intern((pool), (item), (key_size), sizeof(*(item)))
+static inline __attribute__((always_inline)) uint32_t
+tl_pool_intern(struct tl_pool *pool, const void *item, size_t key_size, size_t item_size)
+{
+	if (pool->count == pool->capacity && !tl_pool_grow(pool, key_size, item_size))
+		return TL_NONE;
+	char *items = pool->items;
+	size_t at = tl_pool_home(pool, item, key_size);
+	for (; pool->slots[at]; at = (at + 1) & (2 * pool->capacity - 1))
+		if (memcmp(items + (pool->slots[at] - 1) * item_size, item, key_size) == 0)
+			return pool->slots[at] - 1;
+	memcpy(items + pool->count * item_size, item, item_size);
+	pool->slots[at] = ++pool->count;
+	return pool->count - 1;
+}
+
+/* The one copy of a text in a pool of texts; NULL without memory. */
+const char *tl_pool_text(struct tl_pool *texts, const char *text);
+void tl_pool_clear_texts(struct tl_pool *texts);
+
+#endif

@@ -1,0 +1,143 @@
+/* The tasks of a log as they come and go. Only those with samples become threads of the profile. */
+#include "profile/profile.h"
+
+struct process {
+	size_t task_count;
+};
+
+struct task {
+	int32_t pid;
+	uint32_t thread; /* TL_NONE before its first sample */
+	bool exited;
+	char name[64];
+};
+
+static struct task *find(const struct tl_feed *feed, int32_t tid)
+{
+	return tl_map_get(&feed->tasks, (uint32_t)tid);
+}
+
+static void *add_zeroed(struct tl_map *map, int32_t id, size_t size)
+{
+	void *made = calloc(1, size);
+	if (made && tl_map_put(map, (uint32_t)id, made) == 0)
+		return made;
+	free(made);
+	return NULL;
+}
+
+static void forget(struct tl_feed *feed, int32_t tid)
+{
+	TL_AUTO_FREE struct task *task = tl_map_remove(&feed->tasks, (uint32_t)tid);
+	struct process *process = task ? tl_map_get(&feed->processes, (uint32_t)task->pid) : NULL;
+	if (!process || --process->task_count)
+		return;
+	free(tl_map_remove(&feed->processes, (uint32_t)task->pid));
+	if (task->exited && task->pid > 0)
+		tl_symbols_forget(feed->symbols, (uint32_t)task->pid);
+}
+
+/* NULL without memory. */
+static struct task *find_or_add(struct tl_feed *feed, int32_t pid, int32_t tid)
+{
+	struct task *task = find(feed, tid);
+	if (task && task->pid == pid)
+		return task;
+	forget(feed, tid);
+	struct process *process = tl_map_get(&feed->processes, (uint32_t)pid);
+	if (!process && !(process = add_zeroed(&feed->processes, pid, sizeof(*process))))
+		return NULL;
+	task = add_zeroed(&feed->tasks, tid, sizeof(*task));
+	if (!task)
+		return NULL;
+	process->task_count++;
+	task->pid = pid;
+	task->thread = TL_NONE;
+	return task;
+}
+
+static struct tally_error *name_thread(struct tally_profile *profile, const struct task *task)
+{
+	const char *name = *task->name ? task->name : task->pid ? TL_UNKNOWN : "swapper";
+	TL_TRY(tl_profile_keep(profile, &name));
+	profile->threads[task->thread].name = name;
+	profile->selection_fresh = false;
+	return NULL;
+}
+
+static struct tally_error *rename_task(struct tally_profile *profile,
+				       const struct tally_log_record *record)
+{
+	struct task *task = find_or_add(profile->feed, record->pid, record->tid);
+	if (!task)
+		return tl_no_memory();
+	strncpy(task->name, record->comm.name, sizeof(task->name) - 1);
+	if (!record->comm.exec)
+		return task->thread == TL_NONE ? NULL : name_thread(profile, task);
+	/* A thread that execs takes the place of the main one, which has exited. */
+	task->exited = false;
+	task->thread = TL_NONE;
+	return tl_symbols_exec(profile->feed->symbols, (uint32_t)record->pid);
+}
+
+static struct tally_error *fork_task(struct tl_feed *feed, const struct tally_log_record *record)
+{
+	/* The recorder makes up forks for tasks that were there before, with mappings of their own. */
+	bool made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC;
+	struct task *task = find_or_add(feed, record->pid, record->tid);
+	if (!task)
+		return tl_no_memory();
+	const struct task *parent = find(feed, record->task.parent_tid);
+	if (task->exited)
+		*task = (struct task){.pid = task->pid, .thread = TL_NONE};
+	if (parent && !*task->name)
+		memmove(task->name, parent->name, sizeof(task->name));
+	return made_up ? NULL
+		       : tl_symbols_fork(feed->symbols, (uint32_t)record->task.parent_pid,
+					 (uint32_t)record->pid);
+}
+
+/* A task is sampled for a while after its exit record, so it is forgotten some exits later. */
+static void end_task(struct tl_feed *feed, int32_t tid)
+{
+	struct task *task = find(feed, tid);
+	if (!task || task->exited)
+		return;
+	int32_t *oldest = &feed->exited[feed->exit_count++ % TL_LATE_TASKS];
+	const struct task *old = find(feed, *oldest);
+	if (old && old->exited)
+		forget(feed, *oldest);
+	task->exited = true;
+	*oldest = tid;
+}
+
+struct tally_error *tl_feed_task_record(struct tally_profile *profile,
+					const struct tally_log_record *record)
+{
+	if (record->kind == TALLY_LOG_COMM)
+		return rename_task(profile, record);
+	if (record->kind == TALLY_LOG_FORK)
+		return fork_task(profile->feed, record);
+	end_task(profile->feed, record->tid);
+	return NULL;
+}
+
+struct tally_error *tl_feed_thread(struct tally_profile *profile, int32_t pid, int32_t tid,
+				   uint32_t *thread)
+{
+	struct task *task = find_or_add(profile->feed, pid, tid);
+	if (!task)
+		return tl_no_memory();
+	if (task->thread == TL_NONE) {
+		struct tally_profile_info *info = &profile->info;
+		struct tally_profile_thread *added = TL_PUSH(profile->threads, info->thread_count);
+		if (!added)
+			return tl_no_memory();
+		*added = (struct tally_profile_thread){
+			.name = TL_UNKNOWN, .pid = pid, .tid = tid, .log = (uint32_t)info->log_count - 1};
+		task->thread = (uint32_t)info->thread_count - 1;
+		TL_TRY(name_thread(profile, task));
+	}
+	*thread = task->thread;
+	return NULL;
+}
