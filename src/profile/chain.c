@@ -72,7 +72,8 @@ static size_t push_chain(struct tl_walker *walker, const struct tally_log_sample
 			interrupted = true;
 			continue;
 		}
-		/* The chain starts with the sample's address, or with that before skid was undone. */
+		/* The chain starts with the sample's address, or with that before skid was undone.
+		 */
 		bool repeats = !entries++ && space == walker->frames[0].space;
 		if (repeats && !sample->ip)
 			walker->frames[0].address = address;
@@ -123,7 +124,8 @@ static uint32_t place_of(struct tally_profile *profile, struct tl_walker *walker
 	struct cached_place *cached = &walker->cache[hash >> (64 - CACHE_BITS)];
 	if (cached->address != frame->address || cached->version != version) {
 		uint32_t place = tl_feed_place(profile, frame->space, frame->address);
-		*cached = (struct cached_place){frame->address, place == TL_NONE ? 0 : version, place};
+		*cached = (struct cached_place){frame->address, place == TL_NONE ? 0 : version,
+						place};
 	}
 	return cached->place;
 }
@@ -142,7 +144,8 @@ static uint32_t intern_frames(struct tally_profile *profile, struct tl_walker *w
 		trail->depth = 0;
 	trail->root = stack;
 	for (size_t depth = 0; depth < walker->count; depth++) {
-		uint32_t place = place_of(profile, walker, &walker->frames[walker->count - 1 - depth]);
+		uint32_t place =
+			place_of(profile, walker, &walker->frames[walker->count - 1 - depth]);
 		if (depth < trail->depth && trail->steps[depth].place == place) {
 			stack = trail->steps[depth].stack;
 			continue;

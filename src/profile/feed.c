@@ -22,9 +22,10 @@ static struct tally_error *begin_log(struct tally_profile *profile, const struct
 	if (profile->feed)
 		return profile->feed->log == log
 			       ? NULL
-			       : tl_with_fix(tl_error(TALLY_ERROR_INVALID,
-						      "the profile is in the middle of another log"),
-					     "call tally_profile_end_log() first");
+			       : tl_with_fix(
+					 tl_error(TALLY_ERROR_INVALID,
+						  "the profile is in the middle of another log"),
+					 "call tally_profile_end_log() first");
 	TL_AUTO_FREE struct tl_feed *feed = calloc(1, sizeof(*feed));
 	if (!feed)
 		return tl_no_memory();
@@ -123,7 +124,8 @@ static struct tally_error *add_sample(struct tally_profile *profile,
 	if (record->event >= feed->event_count)
 		TL_TRY(tl_feed_learn_events(profile));
 	if (record->event >= feed->event_count)
-		return tl_error(TALLY_ERROR_INVALID, "a sample is of an event that was not declared");
+		return tl_error(TALLY_ERROR_INVALID,
+				"a sample is of an event that was not declared");
 	if (feed->events[record->event].event == TL_NONE)
 		return NULL;
 	if (!feed->sampled) {
@@ -166,7 +168,8 @@ static struct tally_error *add_record(struct tally_profile *profile,
 		profile->info.throttles++;
 		return NULL;
 	case TALLY_LOG_NOTE:
-		return feed->log ? NULL : tl_notes_add(&profile->log_notes, "%s", record->mark.text);
+		return feed->log ? NULL
+				 : tl_notes_add(&profile->log_notes, "%s", record->mark.text);
 	default:
 		return NULL;
 	}
@@ -211,7 +214,8 @@ static struct tally_error *take_totals(struct tally_profile *profile)
 	const char *note;
 	for (size_t i = 0; (note = tally_log_note(feed->log, i)); i++)
 		TL_TRY(tl_notes_add(&profile->log_notes, "%s", note));
-	return info->ended ? NULL : tl_notes_add(&profile->log_notes, "a log was not read to its end");
+	return info->ended ? NULL
+			   : tl_notes_add(&profile->log_notes, "a log was not read to its end");
 }
 
 struct tally_error *tally_profile_end_log(struct tally_profile *profile)

@@ -34,11 +34,13 @@ static struct tally_error *parse(struct tally_profile *profile, struct tl_filter
 	TL_TRY(check_numbers(lists->pids, "process"));
 	TL_TRY(check_numbers(lists->tids, "thread"));
 	if (lists->cpus && !profile->options.per_cpu)
-		return tl_error(TALLY_ERROR_INVALID, "a filter by CPU needs a profile with per_cpu");
+		return tl_error(TALLY_ERROR_INVALID,
+				"a filter by CPU needs a profile with per_cpu");
 	if (lists->cpus)
 		TL_TRY(tally_cpuset_parse(lists->cpus, &filter->cpus));
-	const char **texts[] = {&lists->pids,   &lists->tids,    &lists->cpus,      &lists->threads,
-				&lists->events, &lists->modules, &lists->functions, &lists->without};
+	const char **texts[] = {&lists->pids,      &lists->tids,   &lists->cpus,
+				&lists->threads,   &lists->events, &lists->modules,
+				&lists->functions, &lists->without};
 	for (size_t i = 0; i < TL_LENGTH(texts); i++)
 		TL_TRY(tl_profile_keep(profile, texts[i]));
 	return NULL;
@@ -55,7 +57,8 @@ struct tally_error *tally_profile_select(struct tally_profile *profile,
 	TL_TRY(parse(profile, made));
 	size_t start = offsetof(struct tally_profile_filter, pids);
 	size_t end = offsetof(struct tally_profile_filter, inlined);
-	bool empty = memcmp((char *)&made->lists + start, (const char *)&nothing + start, end - start) == 0;
+	bool empty = memcmp((char *)&made->lists + start, (const char *)&nothing + start,
+			    end - start) == 0;
 	free(profile->filter);
 	profile->filter = empty ? NULL : TL_TAKE(made);
 	profile->selection_fresh = false;
@@ -115,7 +118,8 @@ static struct tally_error *mark_stacks(struct tally_profile *profile, uint8_t *s
 		TL_TRY(mark_place(profile, i, &places[i]));
 	for (uint32_t i = 0; i < profile->stacks.count; i++) {
 		const struct tally_profile_stack *stack = tl_stack_at(profile, i);
-		stacks[i] = places[stack->place] | (stack->caller == TL_NONE ? 0 : stacks[stack->caller]);
+		stacks[i] = places[stack->place] |
+			    (stack->caller == TL_NONE ? 0 : stacks[stack->caller]);
 	}
 	return NULL;
 }
@@ -124,12 +128,14 @@ static bool passes(const struct tally_profile *profile, const struct tally_profi
 {
 	const struct tally_profile_filter *lists = &profile->filter->lists;
 	const struct tally_profile_thread *thread = &profile->threads[weight->thread];
-	const struct tl_place *place = tl_place_at(profile, tl_stack_at(profile, weight->stack)->place);
+	const struct tl_place *place =
+		tl_place_at(profile, tl_stack_at(profile, weight->stack)->place);
 	const struct tally_profile_module *module = &profile->modules[place->public.module].public;
 	return allows_number(lists->pids, thread->pid) && allows_number(lists->tids, thread->tid) &&
 	       allows(lists->threads, thread->name) &&
 	       (!lists->cpus || tally_cpuset_has(&profile->filter->cpus, weight->cpu)) &&
-	       (!lists->events || allows_event(lists->events, profile->events[weight->event].public.name)) &&
+	       (!lists->events ||
+		allows_event(lists->events, profile->events[weight->event].public.name)) &&
 	       (allows(lists->modules, module->name) || allows(lists->modules, module->path));
 }
 
@@ -150,7 +156,8 @@ static struct tally_error *apply(struct tally_profile *profile)
 }
 
 struct tally_error *tally_profile_weights(struct tally_profile *profile,
-					  const struct tally_profile_weight **weights, size_t *count)
+					  const struct tally_profile_weight **weights,
+					  size_t *count)
 {
 	if (profile->filter && !profile->selection_fresh)
 		TL_TRY(apply(profile));
@@ -162,6 +169,7 @@ struct tally_error *tally_profile_weights(struct tally_profile *profile,
 		event->selected = profile->filter ? (struct tally_profile_amount){0} : event->all;
 	}
 	for (size_t i = 0; profile->filter && i < *count; i++)
-		tl_amount_add(&profile->events[(*weights)[i].event].public.selected, (*weights)[i].amount);
+		tl_amount_add(&profile->events[(*weights)[i].event].public.selected,
+			      (*weights)[i].amount);
 	return NULL;
 }

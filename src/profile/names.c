@@ -63,7 +63,8 @@ static struct tally_error *read_frames(struct tally_profile *profile, struct tl_
 	if (!frames)
 		return tl_no_memory();
 	for (size_t i = 0; i < count; i++) {
-		frames[i] = (struct tally_profile_frame){place->function, source[i].line, source[i].file};
+		frames[i] = (struct tally_profile_frame){place->function, source[i].line,
+							 source[i].file};
 		TL_TRY(tl_profile_keep(profile, &frames[i].file));
 		struct tally_profile_function inlined = {
 			.name = source[i].name ? source[i].name : TL_UNKNOWN,
@@ -79,7 +80,8 @@ static struct tally_error *read_frames(struct tally_profile *profile, struct tl_
 }
 
 struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint32_t place,
-					    const struct tally_profile_frame **frames, size_t *count)
+					    const struct tally_profile_frame **frames,
+					    size_t *count)
 {
 	uint32_t function;
 	TL_TRY(tally_profile_function_at(profile, place, &function));

@@ -16,24 +16,27 @@ static struct tally_error *tell_of_gaps(struct tally_profile *profile)
 {
 	const struct tally_profile_info *info = &profile->info;
 	if (info->lost)
-		TL_TRY(tl_notes_add(&profile->notes,
-				    "%" PRIu64 " records (%.1f%%) were lost while recording, so shares may "
-				    "be skewed; record at a lower rate (-F) or with larger rings (-m)",
-				    info->lost, percent(info->lost, info->lost + info->samples)));
+		TL_TRY(tl_notes_add(
+			&profile->notes,
+			"%" PRIu64 " records (%.1f%%) were lost while recording, so shares may "
+			"be skewed; record at a lower rate (-F) or with larger rings (-m)",
+			info->lost, percent(info->lost, info->lost + info->samples)));
 	if (info->throttles)
-		TL_TRY(tl_notes_add(&profile->notes,
-				    "the kernel throttled sampling %" PRIu64 " time%s, and took no samples "
-				    "meanwhile; record at a lower rate (-F) or a longer period (-c)",
-				    info->throttles, info->throttles == 1 ? "" : "s"));
+		TL_TRY(tl_notes_add(
+			&profile->notes,
+			"the kernel throttled sampling %" PRIu64 " time%s, and took no samples "
+			"meanwhile; record at a lower rate (-F) or a longer period (-c)",
+			info->throttles, info->throttles == 1 ? "" : "s"));
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct tl_profile_event *event = &profile->events[i];
 		double running = percent(event->running_ns, event->enabled_ns);
 		if (event->running_ns && running < 99)
-			TL_TRY(tl_notes_add(&profile->notes,
-					    "%s was multiplexed, or its thread ran on other CPUs: a counter "
-					    "was on hardware for %.0f%% of its time. Samples are not scaled; "
-					    "record fewer events at once",
-					    event->public.name, running));
+			TL_TRY(tl_notes_add(
+				&profile->notes,
+				"%s was multiplexed, or its thread ran on other CPUs: a counter "
+				"was on hardware for %.0f%% of its time. Samples are not scaled; "
+				"record fewer events at once",
+				event->public.name, running));
 	}
 	return NULL;
 }
@@ -41,22 +44,25 @@ static struct tally_error *tell_of_gaps(struct tally_profile *profile)
 static struct tally_error *tell_of_cuts(struct tally_profile *profile)
 {
 	static const char *const reasons[] = {
-		[TALLY_LOG_CUT_STACK] = "the copy of the stack ran out; record with a larger one "
-					"(--call-graph dwarf,65528), or with --call-graph fp on code "
-					"built with -fno-omit-frame-pointer",
+		[TALLY_LOG_CUT_STACK] =
+			"the copy of the stack ran out; record with a larger one "
+			"(--call-graph dwarf,65528), or with --call-graph fp on code "
+			"built with -fno-omit-frame-pointer",
 		[TALLY_LOG_CUT_DEPTH] = "they have too many frames; for --call-graph fp, raise the "
 					"sysctl kernel.perf_event_max_stack",
-		[TALLY_LOG_CUT_NO_RULE] = "some code has no unwinding data, or its file is missing; "
-					  "build it with -fasynchronous-unwind-tables or "
-					  "-fno-omit-frame-pointer",
+		[TALLY_LOG_CUT_NO_RULE] =
+			"some code has no unwinding data, or its file is missing; "
+			"build it with -fasynchronous-unwind-tables or "
+			"-fno-omit-frame-pointer",
 	};
 	for (size_t i = TALLY_LOG_CUT_STACK; i < TL_LENGTH(reasons); i++)
 		if (profile->cuts[i])
-			TL_TRY(tl_notes_add(&profile->notes,
-					    "%" PRIu64 " stack%s (%.1f%%) cut before the root, so the totals "
-					    "of outer functions are too low: %s",
-					    profile->cuts[i], profile->cuts[i] == 1 ? " is" : "s are",
-					    percent(profile->cuts[i], profile->info.samples), reasons[i]));
+			TL_TRY(tl_notes_add(
+				&profile->notes,
+				"%" PRIu64 " stack%s (%.1f%%) cut before the root, so the totals "
+				"of outer functions are too low: %s",
+				profile->cuts[i], profile->cuts[i] == 1 ? " is" : "s are",
+				percent(profile->cuts[i], profile->info.samples), reasons[i]));
 	return NULL;
 }
 
@@ -119,16 +125,18 @@ static struct tally_error *tell_of_names(struct tally_profile *profile,
 	uint64_t unmapped = shares[TL_MODULE_OF_UNMAPPED].samples;
 	qsort(shares, module_count, sizeof(*shares), compare_shares);
 	if (unnamed > unmapped)
-		TL_TRY(tl_notes_add(&profile->notes,
-				    "%" PRIu64 " sample%s (%.1f%%) unresolved and shown as " TL_UNKNOWN
-				    ", mostly in %s",
-				    unnamed, unnamed == 1 ? " is" : "s are", percent(unnamed, samples),
-				    profile->modules[shares[0].module].public.name));
+		TL_TRY(tl_notes_add(
+			&profile->notes,
+			"%" PRIu64 " sample%s (%.1f%%) unresolved and shown as " TL_UNKNOWN
+			", mostly in %s",
+			unnamed, unnamed == 1 ? " is" : "s are", percent(unnamed, samples),
+			profile->modules[shares[0].module].public.name));
 	if (unmapped)
-		TL_TRY(tl_notes_add(&profile->notes,
-				    "%" PRIu64 " sample%s (%.1f%%) unresolved because the log has no "
-				    "mapping there: a guest, a kernel that hid its addresses, or a lost record",
-				    unmapped, unmapped == 1 ? " is" : "s are", percent(unmapped, samples)));
+		TL_TRY(tl_notes_add(
+			&profile->notes,
+			"%" PRIu64 " sample%s (%.1f%%) unresolved because the log has no "
+			"mapping there: a guest, a kernel that hid its addresses, or a lost record",
+			unmapped, unmapped == 1 ? " is" : "s are", percent(unmapped, samples)));
 	return tell_of_modules(profile, shares);
 }
 

@@ -178,7 +178,8 @@ const struct tally_profile_module *tally_profile_module(const struct tally_profi
 const struct tally_profile_place *tally_profile_place(const struct tally_profile *profile,
 						      size_t index)
 {
-	return index < profile->places.count ? &tl_place_at(profile, (uint32_t)index)->public : NULL;
+	return index < profile->places.count ? &tl_place_at(profile, (uint32_t)index)->public
+					     : NULL;
 }
 
 const struct tally_profile_stack *tally_profile_stack(const struct tally_profile *profile,

@@ -15,8 +15,9 @@ size_t tally_profile_lead_event(const struct tally_profile *profile)
 	return 0;
 }
 
-static struct tally_error *open_subjects(struct tl_subjects *subjects, struct tally_profile *profile,
-				     const struct tally_profile_query *query)
+static struct tally_error *open_subjects(struct tl_subjects *subjects,
+					 struct tally_profile *profile,
+					 const struct tally_profile_query *query)
 {
 	TL_TRY(TL_COPY_OPTIONS(&subjects->query, query));
 	if ((unsigned)subjects->query.by > TALLY_BY_CORE_TYPE)
@@ -46,7 +47,8 @@ bool tl_subjects_are_code(const struct tl_subjects *subjects)
 static struct tally_error *list(struct tl_subjects *subjects, const struct tl_subject *subject)
 {
 	uint32_t number = TL_INTERN(&subjects->pool, subject, sizeof(subject->key));
-	uint32_t *entry = number == TL_NONE ? NULL : TL_PUSH(subjects->listed, subjects->listed_count);
+	uint32_t *entry =
+		number == TL_NONE ? NULL : TL_PUSH(subjects->listed, subjects->listed_count);
 	if (!entry)
 		return tl_no_memory();
 	*entry = number;
@@ -62,16 +64,18 @@ static struct tally_error *list_frame(struct tl_subjects *subjects, uint32_t pla
 	if (query->by != TALLY_BY_LINE)
 		frame = (struct tally_profile_frame){.function = frame.function};
 	uint32_t id = query->by == TALLY_BY_PLACE ? place : frame.function;
-	return list(subjects, &(struct tl_subject){
-		.key = {(uint64_t)frame.line << 32 | id, (uintptr_t)frame.file},
-		.row = {.id = id,
-			.line = frame.line,
-			.file = frame.file,
-			.name = function->name,
-			.module = subjects->profile->modules[function->module].public.name,
-			.inlined = function->inlined},
-		.is_root = query->roots && tl_function_matches(query->roots, function),
-	});
+	return list(
+		subjects,
+		&(struct tl_subject){
+			.key = {(uint64_t)frame.line << 32 | id, (uintptr_t)frame.file},
+			.row = {.id = id,
+				.line = frame.line,
+				.file = frame.file,
+				.name = function->name,
+				.module = subjects->profile->modules[function->module].public.name,
+				.inlined = function->inlined},
+			.is_root = query->roots && tl_function_matches(query->roots, function),
+		});
 }
 
 static struct tally_error *list_module(struct tl_subjects *subjects, uint32_t place)
@@ -80,10 +84,10 @@ static struct tally_error *list_module(struct tl_subjects *subjects, uint32_t pl
 	const struct tally_profile_module *module = &subjects->profile->modules[id].public;
 	const char *roots = subjects->query.roots;
 	return list(subjects, &(struct tl_subject){
-		.key = {(uintptr_t)module->path, (uintptr_t)module->name},
-		.row = {.id = id, .name = module->name},
-		.is_root = roots && tl_pattern_matches(roots, module->name),
-	});
+				      .key = {(uintptr_t)module->path, (uintptr_t)module->name},
+				      .row = {.id = id, .name = module->name},
+				      .is_root = roots && tl_pattern_matches(roots, module->name),
+			      });
 }
 
 static struct tally_error *list_frames(struct tl_subjects *subjects, uint32_t place)
@@ -106,9 +110,10 @@ struct tally_error *tl_subjects_list(struct tl_subjects *subjects, uint32_t plac
 	if (subjects->of_place[place].count)
 		return NULL;
 	size_t first = subjects->listed_count;
-	TL_TRY((subjects->query.by == TALLY_BY_MODULE ? list_module : list_frames)(subjects, place));
-	subjects->of_place[place] =
-		(struct tl_subject_list){(uint32_t)first, (uint32_t)(subjects->listed_count - first)};
+	TL_TRY((subjects->query.by == TALLY_BY_MODULE ? list_module : list_frames)(subjects,
+										   place));
+	subjects->of_place[place] = (struct tl_subject_list){
+		(uint32_t)first, (uint32_t)(subjects->listed_count - first)};
 	return NULL;
 }
 
@@ -137,9 +142,10 @@ static struct tally_error *name_new_subject(struct tl_subjects *subjects,
 	char cpu[16] = TL_UNKNOWN;
 	if (subjects->query.by == TALLY_BY_CPU && row->id != TL_NONE)
 		snprintf(cpu, sizeof(cpu), "%u", row->id);
-	const char *name = subjects->query.by == TALLY_BY_CPU         ? cpu
-			   : subjects->query.by == TALLY_BY_CORE_TYPE ? profile->core_types[row->id]
-								      : profile->threads[row->id].name;
+	const char *name = subjects->query.by == TALLY_BY_CPU ? cpu
+			   : subjects->query.by == TALLY_BY_CORE_TYPE
+				   ? profile->core_types[row->id]
+				   : profile->threads[row->id].name;
 	TL_TRY(tl_profile_keep(profile, &name));
 	row->name = name;
 	return NULL;

@@ -60,7 +60,9 @@ struct tl_table {
 };
 
 typedef struct tally_error *tl_table_filler(struct tl_subjects *subjects, struct tl_table *table);
-struct tally_error *tl_table_make(struct tally_profile *profile, const struct tally_profile_query *query, tl_table_filler *fill, struct tally_profile_table **table);
+struct tally_error *tl_table_make(struct tally_profile *profile,
+				  const struct tally_profile_query *query, tl_table_filler *fill,
+				  struct tally_profile_table **table);
 
 /* The first puts what is larger first. The second settles ties. */
 int tl_amounts_compare(const struct tl_subjects *subjects, const struct tally_profile_amount *a,

@@ -27,7 +27,8 @@ static void grow_branches(const struct tl_subjects *subjects, size_t event, stru
 	for (uint32_t i = top; i--;) {
 		if (tl_amount_is_zero(branches[i].total))
 			continue;
-		struct branch *caller = &branches[TL_MIN(tl_stack_at(subjects->profile, i)->caller, top)];
+		struct branch *caller =
+			&branches[TL_MIN(tl_stack_at(subjects->profile, i)->caller, top)];
 		tl_amount_add(&caller->total, branches[i].total);
 		branches[i].sibling = caller->child;
 		caller->child = i + 1;
@@ -64,7 +65,8 @@ static void add_totals(const struct tl_subjects *subjects, size_t event, struct 
 	}
 }
 
-static struct tally_error *add_all_totals(const struct tl_subjects *subjects, struct tl_table *table)
+static struct tally_error *add_all_totals(const struct tl_subjects *subjects,
+					  struct tl_table *table)
 {
 	const struct tally_profile *profile = subjects->profile;
 	TL_AUTO_FREE struct branch *branches = calloc(profile->stacks.count + 1, sizeof(*branches));

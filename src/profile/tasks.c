@@ -82,7 +82,8 @@ static struct tally_error *rename_task(struct tally_profile *profile,
 
 static struct tally_error *fork_task(struct tl_feed *feed, const struct tally_log_record *record)
 {
-	/* The recorder makes up forks for tasks that were there before, with mappings of their own. */
+	/* The recorder makes up forks for tasks that were there before, with mappings of their own.
+	 */
 	bool made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC;
 	struct task *task = find_or_add(feed, record->pid, record->tid);
 	if (!task)
@@ -133,8 +134,10 @@ struct tally_error *tl_feed_thread(struct tally_profile *profile, int32_t pid, i
 		struct tally_profile_thread *added = TL_PUSH(profile->threads, info->thread_count);
 		if (!added)
 			return tl_no_memory();
-		*added = (struct tally_profile_thread){
-			.name = TL_UNKNOWN, .pid = pid, .tid = tid, .log = (uint32_t)info->log_count - 1};
+		*added = (struct tally_profile_thread){.name = TL_UNKNOWN,
+						       .pid = pid,
+						       .tid = tid,
+						       .log = (uint32_t)info->log_count - 1};
 		task->thread = (uint32_t)info->thread_count - 1;
 		TL_TRY(name_thread(profile, task));
 	}

@@ -73,7 +73,8 @@ static bool is_shown(const struct tree *tree, uint32_t node)
 	for (size_t i = 0; i < subjects->event_count; i++) {
 		struct tally_profile_amount total = totals(tree, node)[i];
 		double whole = (double)subjects->profile->events[i].public.selected.period;
-		if (!tl_amount_is_zero(total) && (double)total.period >= subjects->query.least * whole)
+		if (!tl_amount_is_zero(total) &&
+		    (double)total.period >= subjects->query.least * whole)
 			return true;
 	}
 	return false;
@@ -100,7 +101,8 @@ static struct tally_error *find_nodes(struct tree *tree, const bool *used, uint3
 static struct tally_error *grow_callees(struct tree *tree, const bool *used)
 {
 	const struct tl_subjects *subjects = tree->subjects;
-	TL_AUTO_FREE uint32_t *node_of = calloc(subjects->profile->stacks.count + 1, sizeof(*node_of));
+	TL_AUTO_FREE uint32_t *node_of =
+		calloc(subjects->profile->stacks.count + 1, sizeof(*node_of));
 	if (!node_of)
 		return tl_no_memory();
 	TL_TRY(find_nodes(tree, used, node_of));
@@ -108,7 +110,8 @@ static struct tally_error *grow_callees(struct tree *tree, const bool *used)
 	for (size_t i = 0; i < subjects->weight_count; i++) {
 		const struct tally_profile_weight *weight = &subjects->weights[i];
 		if (node_of[weight->stack] != TL_NONE)
-			tl_amount_add(&selves(tree, node_of[weight->stack])[weight->event], weight->amount);
+			tl_amount_add(&selves(tree, node_of[weight->stack])[weight->event],
+				      weight->amount);
 	}
 	for (uint32_t node = tree->nodes.count; node--;) {
 		uint32_t parent = node_at(tree, node).parent;
@@ -151,17 +154,20 @@ static struct tally_error *grow_level(struct tree *tree, struct climber *climber
 	if (tree->weighed < tree->nodes.capacity)
 		TL_TRY(make_amounts(tree, tree->nodes.capacity));
 	for (size_t i = 0; i < count; i++) {
-		const struct tally_profile_weight *weight = &tree->subjects->weights[climbers[i].weight];
+		const struct tally_profile_weight *weight =
+			&tree->subjects->weights[climbers[i].weight];
 		if (climbers[i].node == TL_NONE)
 			continue;
 		tl_amount_add(&totals(tree, climbers[i].node)[weight->event], weight->amount);
 		if (climbers[i].own)
-			tl_amount_add(&selves(tree, climbers[i].node)[weight->event], weight->amount);
+			tl_amount_add(&selves(tree, climbers[i].node)[weight->event],
+				      weight->amount);
 	}
 	return NULL;
 }
 
-/* Stacks share their roots but not their tips, so this tree is cut back at each level as it grows. */
+/* Stacks share their roots but not their tips, so this tree is cut back at each level as it grows.
+ */
 static struct tally_error *grow_callers(struct tree *tree)
 {
 	size_t count = tree->subjects->weight_count;
@@ -169,8 +175,10 @@ static struct tally_error *grow_callers(struct tree *tree)
 	if (!climbers)
 		return tl_no_memory();
 	for (uint32_t i = 0; i < count; i++)
-		climbers[i] = (struct climber){
-			.weight = i, .node = TL_NONE, .stack = tree->subjects->weights[i].stack, .own = true};
+		climbers[i] = (struct climber){.weight = i,
+					       .node = TL_NONE,
+					       .stack = tree->subjects->weights[i].stack,
+					       .own = true};
 	while (count) {
 		TL_TRY(grow_level(tree, climbers, count));
 		size_t left = 0;
@@ -191,8 +199,9 @@ static int compare_nodes(const void *left, const void *right, void *context)
 	if (!order)
 		order = tl_amounts_compare(tree->subjects, totals(tree, a), totals(tree, b));
 	return order ? order
-		     : tl_rows_compare_names(&tl_subject_at(tree->subjects, node_at(tree, a).subject)->row,
-					     &tl_subject_at(tree->subjects, node_at(tree, b).subject)->row);
+		     : tl_rows_compare_names(
+			       &tl_subject_at(tree->subjects, node_at(tree, a).subject)->row,
+			       &tl_subject_at(tree->subjects, node_at(tree, b).subject)->row);
 }
 
 /* `spans` has the rows that each node and all below it take. */
@@ -226,7 +235,8 @@ static struct tally_error *make_rows(struct tree *tree)
 		return tl_no_memory();
 	size_t count = 0;
 	for (uint32_t node = tree->nodes.count; node--;) {
-		/* Totals that have wrapped in a damaged log can make a child outweigh its parent. */
+		/* Totals that have wrapped in a damaged log can make a child outweigh its parent.
+		 */
 		if (!spans[node] && !is_shown(tree, node))
 			continue;
 		order[count++] = node;
