@@ -148,7 +148,7 @@ struct tally_overflow {
 	bool overran; /* with counts: the delta is more than twice the period, plus 2000 */
 	bool stopped; /* the group waits for tally_sampler_restart() */
 
-	const struct tally_overflow_count *counts; /* of the event's group, in its order */
+	const struct tally_overflow_count *counts; /* of the group that the plan gave the event */
 	size_t count_count;
 	const uint64_t *chain; /* innermost first, with the kernel's PERF_CONTEXT_* markers */
 	size_t chain_length;
@@ -208,7 +208,7 @@ struct tally_message {
 	uint64_t lost; /* of a LOST: records of any kind and stream that shared the ring */
 };
 
-/* Of the sampler's calls, a handler may make only tally_sampler_restart() and the two getters. */
+/* A handler must not detach or free the sampler, or drain it again. */
 typedef void tally_message_handler(const struct tally_message *message, void *context);
 
 /*

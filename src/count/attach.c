@@ -182,9 +182,9 @@ static struct tally_error *open_once(struct tally_meter *meter, const struct pla
 {
 	TL_TRY(open_sites(meter, places));
 	TL_TRY(tl_departures_watch(meter));
-	if (meter->hooks)
-		TL_TRY(meter->hooks->opened(meter->hooks));
 	tl_sideband_watch(meter);
+	if (meter->hooks) /* last, because its rings may take all the locked memory that is left */
+		TL_TRY(meter->hooks->opened(meter->hooks));
 	return count_newcomers(meter, races, newcomers);
 }
 

@@ -174,7 +174,13 @@ static struct tally_error *connect_source(struct tally_sampler *sampler, struct 
 				  compare_channels);
 	int result =
 		source->channel->fd < 0 ? 0 : tl_perf_set_output(source->fd, source->channel->fd);
-	return result < 0 ? tl_system_error(-result, "cannot connect an event to its ring") : NULL;
+	if (result == 0)
+		return NULL;
+	struct tally_error *error = tl_system_error(-result, "cannot connect an event to its ring");
+	if (result != -EINVAL || source->cpu >= 0)
+		return error;
+	return tl_with_fix(error, "some kernels before Linux 6.3 keep a thread's events from "
+				  "sharing a ring: update the kernel, or name the target's CPUs");
 }
 
 /* Edge-triggered, because an event whose thread has ended polls as hung up for ever. */

@@ -172,7 +172,9 @@ static void decode_mapping(const struct mapping_record *record, struct tl_decode
 						  .protection = record->protection,
 						  .flags = record->flags,
 						  .path = record->path};
-	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+	/* The kernel can leave the flag set from the record that it wrote for another profiler. */
+	if (decoded->message.stream->attr->build_id &&
+	    record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		mapping->build_id = record->build_id.bytes;
 		mapping->build_id_size = record->build_id.size;
 	} else {

@@ -21,7 +21,7 @@ static void describe_overflow(const struct delivery *delivery, struct tl_source 
 	overflow->id = sampled->options.id;
 	overflow->set = source->stream->set;
 	overflow->interrupted = delivery->interrupted;
-	tl_steering_report(source, overflow);
+	tl_steering_report(source, decoded->message.time_ns, overflow);
 	if (decoded->reading)
 		tl_counts_update(delivery->sampler, source, decoded->reading, overflow);
 	atomic_fetch_add_explicit(&sampled->kept, 1, memory_order_relaxed);
@@ -45,7 +45,7 @@ static void deliver_next(const struct delivery *delivery, struct tl_channel *cha
 		}
 		delivery->handler(message, delivery->context);
 		if (message->overflow)
-			tl_steering_follow(source, message->time_ns);
+			tl_steering_follow(source);
 	}
 	tl_ring_skip(&channel->ring);
 }

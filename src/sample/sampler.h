@@ -166,8 +166,9 @@ void tl_counts_update(struct tally_sampler *sampler, struct tl_source *source,
 bool tl_is_steered(const struct tally_overflow_options *options);
 struct tally_error *tl_steering_prepare(struct tl_source *source);
 /* Call these before and after the handler, while the overflow is next in its ring. */
-void tl_steering_report(struct tl_source *source, struct tally_overflow *overflow);
-void tl_steering_follow(struct tl_source *source, uint64_t time_ns);
+void tl_steering_report(struct tl_source *source, uint64_t time_ns,
+			struct tally_overflow *overflow);
+void tl_steering_follow(struct tl_source *source);
 
 /* deliver.c: brackets a signal handler's use of what lasts only until the detach. */
 bool tl_sampler_enter(struct tally_sampler *sampler);

@@ -19,9 +19,15 @@ bool tl_is_steered(const struct tally_overflow_options *options)
 	       options->random_mask || options->min_interval_ns;
 }
 
-/* A member may be enabled at any time, since it waits for its leader. */
+/*
+ * Has the kernel stop the counter at its next overflow. Newer kernels never let a breakpoint that
+ * they stopped count again, so one of those runs until its overflow is handed over.
+ */
 static int arm(struct tl_source *source)
 {
+	if (source->stream->attr.type == PERF_TYPE_BREAKPOINT)
+		return 0;
+	/* A member may be enabled at any time, since it waits for its leader. */
 	if (source->position)
 		return tl_perf_refresh(source->fd);
 	source->slot->one_shot = true;
@@ -79,24 +85,6 @@ static bool is_of_earlier_period(const struct tl_source *source)
 	return tl_ring_tail(&source->channel->ring) < source->steering.changed_at;
 }
 
-void tl_steering_report(struct tl_source *source, struct tally_overflow *overflow)
-{
-	struct tl_steering *steering = &source->steering;
-	struct tl_sampled *sampled = source->stream->sampled;
-	if (source->stream->attr.freq) {
-		atomic_store_explicit(&sampled->last_period, overflow->period,
-				      memory_order_relaxed);
-		return;
-	}
-	bool earlier = is_of_earlier_period(source);
-	overflow->period = earlier ? steering->earlier_period : steering->period;
-	overflow->stopped = sampled->options.stop && !earlier;
-	if (overflow->stopped && !steering->stopped) {
-		hold(source);
-		steering->stopped = true;
-	}
-}
-
 static void back_off(struct tl_steering *steering, const struct tally_overflow_options *options,
 		     uint64_t time_ns)
 {
@@ -107,13 +95,32 @@ static void back_off(struct tl_steering *steering, const struct tally_overflow_o
 	steering->last_ns = time_ns;
 }
 
-void tl_steering_follow(struct tl_source *source, uint64_t time_ns)
+void tl_steering_report(struct tl_source *source, uint64_t time_ns, struct tally_overflow *overflow)
+{
+	struct tl_steering *steering = &source->steering;
+	struct tl_sampled *sampled = source->stream->sampled;
+	if (source->stream->attr.freq) {
+		atomic_store_explicit(&sampled->last_period, overflow->period,
+				      memory_order_relaxed);
+		return;
+	}
+	bool earlier = is_of_earlier_period(source);
+	overflow->period = earlier ? steering->earlier_period : steering->period;
+	if (!earlier)
+		back_off(steering, &sampled->options, time_ns);
+	overflow->stopped = sampled->options.stop && !earlier;
+	if (overflow->stopped && !steering->stopped) {
+		hold(source);
+		steering->stopped = true;
+	}
+}
+
+void tl_steering_follow(struct tl_source *source)
 {
 	const struct tally_overflow_options *options = &source->stream->sampled->options;
 	struct tl_steering *steering = &source->steering;
 	if (!tl_is_steered(options) || options->stop || is_of_earlier_period(source))
 		return;
-	back_off(steering, options, time_ns);
 	if (!options->random_mask && steering->short_period == steering->period)
 		return;
 	hold(source);

@@ -240,24 +240,40 @@ TEST(a_stop_lasts_until_the_restart_and_the_long_period_follows)
 
 TEST(the_kernel_stops_a_counter_without_waiting_for_the_reader)
 {
-	need_event(watch_spec(0));
 	for (size_t event = 0; event < 2; event++) {
-		struct tally_sampler *sampler =
-			sampler_of(text_of("{%s,%s}", watch_spec(0), watch_spec(1)),
-				   (struct tally_sampler_options){0});
-		configure(sampler, event,
-			  (struct tally_overflow_options){.period = 10, .stop = true});
+		struct tally_sampler *sampler = sampler_of("{page-faults,page-faults}:u",
+							   (struct tally_sampler_options){0});
+		struct tally_overflow_options stopping = {.period = 1000, .stop = true};
+		configure(sampler, event, stopping);
+		configure(sampler, !event, (struct tally_overflow_options){.count_only = true});
 		start_sampling(sampler);
 		for (uint64_t round = 1; round <= 3; round++) {
-			write_word(event, 50);
+			touch_pages(2500);
 			assert_ok(tally_sampler_drain(sampler, add_to_haul, &haul));
 			assert_int_equal(haul.of_event[event], round);
 			assert_int_equal(exact_count(tally_sampler_meter(sampler), event),
-					 10 * round);
+					 1000 * round);
 			assert_int_equal(tally_sampler_restart(sampler), 1);
 		}
 		tally_sampler_free(sampler);
 	}
+}
+
+TEST(a_timer_stops_and_restarts)
+{
+	struct tally_sampler *sampler = sampler_of("cpu-clock", (struct tally_sampler_options){0});
+	configure(sampler, 0,
+		  (struct tally_overflow_options){
+			  .period = 100000, .long_period = 200000, .stop = true});
+	start_sampling(sampler);
+	for (size_t round = 1; round <= 3; round++) {
+		run_instructions(50000000);
+		assert_ok(tally_sampler_drain(sampler, add_to_haul, &haul));
+		assert_int_equal(haul.count, round);
+		assert_int_equal(tally_sampler_restart(sampler), 1);
+	}
+	assert_int_equal(haul.caught[2].overflow.period, 200000);
+	tally_sampler_free(sampler);
 }
 
 static void restart_at_once(const struct tally_message *message, void *sampler)
@@ -421,6 +437,7 @@ int main(void)
 				       empty_haul),
 		cmocka_unit_test_setup(the_kernel_stops_a_counter_without_waiting_for_the_reader,
 				       empty_haul),
+		cmocka_unit_test_setup(a_timer_stops_and_restarts, empty_haul),
 		cmocka_unit_test_setup(a_handler_may_restart, empty_haul),
 		cmocka_unit_test_setup(an_overflow_records_its_group_and_resets_those_named,
 				       empty_haul),

@@ -1,5 +1,6 @@
 /* Commands, processes and CPUs; tracking messages; the fields of a sample; rates. */
 #include "support/sampling.h"
+#include "support/shell.h"
 
 #include <asm/perf_regs.h>
 #include <linux/perf_event.h>
@@ -291,6 +292,41 @@ TEST(an_event_that_cannot_overflow_can_be_read_by_a_timer)
 	tally_sampler_free(sampler);
 }
 
+TEST(an_ordinary_user_samples_user_mode_and_is_told)
+{
+	need_root();
+	if (getenv("TALLY_IN_GUEST"))
+		set_in_guest("/proc/sys/kernel/perf_event_paranoid", "2");
+	if (strcmp(shell("cat /proc/sys/kernel/perf_event_paranoid").out, "2\n") != 0)
+		SKIP_BECAUSE("kernel.perf_event_paranoid is not 2");
+	struct tally_sampler *sampler = sampler_of(
+		"page-faults",
+		(struct tally_sampler_options){.period = 100, .fields = TALLY_WITH_KERNEL_CHAIN});
+	assert_int_equal(seteuid(65534), 0);
+	struct tally_error *error = tally_meter_attach(tally_sampler_meter(sampler), NULL);
+	assert_int_equal(seteuid(0), 0);
+	assert_ok(error);
+	assert_ok(tally_meter_start(tally_sampler_meter(sampler)));
+	touch_pages(1000);
+	finish_sampling(sampler, &haul);
+	assert_in_range(haul.count, 10, 10 + FEW_FAULTS / 100 + 1);
+	assert_true(tally_sampler_stream(sampler, 0)->attr->exclude_kernel);
+	assert_contains(sampler_notes(sampler), "user mode only");
+	tally_sampler_free(sampler);
+}
+
+TEST(the_examples_work)
+{
+	struct outcome outcome = shell("example-sample page-faults:u work pages=1000");
+	assert_int_equal(outcome.status, 0);
+	assert_contains(outcome.out, "runs work");
+	assert_contains(outcome.out, " kept, 0 lost");
+	outcome = shell("example-overflow page-faults:u");
+	assert_int_equal(outcome.status, 0);
+	assert_contains(outcome.out, " 0 lost");
+	assert_true(strtol(outcome.out, NULL, 10) > 0);
+}
+
 TEST(bad_options_are_refused)
 {
 	struct tally_events *events;
@@ -336,6 +372,8 @@ int main(void)
 		cmocka_unit_test_setup(throttling_is_counted_and_noted, empty_haul),
 		cmocka_unit_test_setup(an_event_that_cannot_overflow_can_be_read_by_a_timer,
 				       empty_haul),
+		cmocka_unit_test_setup(an_ordinary_user_samples_user_mode_and_is_told, empty_haul),
+		cmocka_unit_test_setup(the_examples_work, empty_haul),
 		cmocka_unit_test_setup(bad_options_are_refused, empty_haul),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
