@@ -149,7 +149,7 @@ const char *name_in(struct tl_symbols *symbols, uint32_t pid, uint64_t address)
 	return function ? function->name : "?";
 }
 
-const char *notes_of(const struct tl_module *module)
+const char *module_notes_of(const struct tl_module *module)
 {
 	const char *text = "", *note;
 	for (size_t i = 0; (note = tl_module_note(module, i)); i++)

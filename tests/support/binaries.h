@@ -40,7 +40,7 @@ const char *frames_of(struct tl_module *module, struct sighting sighting);
 const char *name_at(struct tl_module *module, uint64_t address);
 /* The same at an address of a process. */
 const char *name_in(struct tl_symbols *symbols, uint32_t pid, uint64_t address);
-const char *notes_of(const struct tl_module *module);
+const char *module_notes_of(const struct tl_module *module);
 
 /* The address of a symbol, by nm. */
 uint64_t address_of(const char *path, const char *symbol);

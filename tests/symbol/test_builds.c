@@ -17,11 +17,11 @@ static void check(const char *script, const char *frames, const char *note)
 	struct tl_module *module = module_for(&options, seen);
 	const char *found = frames_of(module, seen);
 	if (strcmp(found, frames) != 0)
-		FAIL("%s gives %s\n%s", script, found, notes_of(module));
+		FAIL("%s gives %s\n%s", script, found, module_notes_of(module));
 	if (note)
-		assert_contains(notes_of(module), note);
+		assert_contains(module_notes_of(module), note);
 	else
-		assert_string_equal(notes_of(module), "");
+		assert_string_equal(module_notes_of(module), "");
 }
 
 static void check_flags(const char *flags)

@@ -25,9 +25,9 @@ static void check(const char *change, bool with_build_id, const char *frames, co
 	struct tl_module *module = module_for(&options, seen);
 	assert_string_equal(frames_of(module, seen), frames);
 	if (note)
-		assert_contains(notes_of(module), note);
+		assert_contains(module_notes_of(module), note);
 	else
-		assert_string_equal(notes_of(module), "");
+		assert_string_equal(module_notes_of(module), "");
 }
 
 TEST(with_a_build_id)
@@ -69,14 +69,14 @@ TEST(another_machines_log)
 	seen.mmap.inode = 0;
 	struct tl_module *module = module_for(NULL, seen);
 	assert_string_equal(frames_of(module, seen), "?");
-	assert_contains(notes_of(module), "another machine");
+	assert_contains(module_notes_of(module), "another machine");
 
 	run_in(folder, "mkdir -p root$PWD; mv app root$PWD; mv other app");
 	struct tally_symbol_options options = {.size = sizeof(options),
 					       .root = text_of("%s/root", folder)};
 	module = module_for(&options, seen);
 	assert_string_equal(frames_of(module, seen), APP_FRAMES);
-	assert_contains(notes_of(module), "unchecked");
+	assert_contains(module_notes_of(module), "unchecked");
 
 	struct tl_symbols *unmade;
 	options.root = seen.mmap.path;
@@ -106,7 +106,7 @@ TEST(the_table_of_build_ids)
 	seen.origin.ended_ns = tl_clock_ns(CLOCK_REALTIME);
 	struct tl_module *module = with_table(seen, others);
 	assert_string_equal(frames_of(module, seen), "?");
-	assert_contains(notes_of(module), "replaced during the recording");
+	assert_contains(module_notes_of(module), "replaced during the recording");
 }
 
 struct running {
@@ -189,7 +189,7 @@ TEST(overwritten_while_watched)
 	run_in(folder, LATER "cp other app");
 	assert_ok(tl_symbols_map(symbols, &seen.mmap, &after));
 	assert_string_equal(frames_of(before, seen), APP_NAME);
-	assert_contains(notes_of(before), "overwritten");
+	assert_contains(module_notes_of(before), "overwritten");
 	assert_contains(frames_of(after, seen), "impostor");
 }
 

@@ -86,7 +86,7 @@ TEST(the_vdso)
 	struct tl_module *module =
 		map(symbols, 1, getauxval(AT_SYSINFO_EHDR), 1 << 16, 0, "[vdso]");
 	assert_string_equal(name_in(symbols, 1, (uintptr_t)function), "?");
-	assert_contains(notes_of(module), "not known to be the recorded one");
+	assert_contains(module_notes_of(module), "not known to be the recorded one");
 }
 
 TEST(a_cached_vdso_whose_entry_only_jumps)
@@ -142,7 +142,7 @@ TEST(a_saved_kallsyms)
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++)
 		assert_string_equal(name_in(symbols, TL_KERNEL_PID, places[i].address),
 				    places[i].name);
-	assert_contains(notes_of(xfs), "[xfs]: no names: it is not loaded where");
+	assert_contains(module_notes_of(xfs), "[xfs]: no names: it is not loaded where");
 }
 
 TEST(hidden_kernel_addresses)
@@ -150,7 +150,7 @@ TEST(hidden_kernel_addresses)
 	struct tl_symbols *symbols = with_kallsyms("00000000 T _text\n00000000 T start\n");
 	struct tl_module *kernel = map(symbols, TL_KERNEL_PID, 0, 0, 0, "[kernel.kallsyms]_text");
 	assert_string_equal(name_in(symbols, TL_KERNEL_PID, 0xc1000000), "?");
-	assert_contains(notes_of(kernel), "kptr_restrict");
+	assert_contains(module_notes_of(kernel), "kptr_restrict");
 }
 
 TEST(a_vmlinux)
@@ -222,11 +222,11 @@ TEST(jit_maps)
 	struct tl_module *module = map(symbols, 7, 0x1000, 0x4000, 0x1000, "//anon");
 	assert_string_equal(name_in(symbols, 7, 0x200f), "JS:*f a.js:1");
 	assert_string_equal(name_in(symbols, 7, 0x3000), "last");
-	assert_string_equal(notes_of(module), "");
+	assert_string_equal(module_notes_of(module), "");
 	assert_string_equal(name_in(symbols, 7, 0x2010), "?");
 	assert_string_equal(name_in(symbols, 7, 0x1010), "new");
 	assert_string_equal(name_in(symbols, 7, 0x1018), "old");
-	assert_contains(notes_of(module), "several names");
+	assert_contains(module_notes_of(module), "several names");
 
 	assert_ok(tl_symbols_fork(symbols, 7, 8));
 	assert_ok(tl_symbols_fork(symbols, 7, 9));
@@ -235,7 +235,7 @@ TEST(jit_maps)
 
 	module = map(symbols, 10, 0x1000, 0x1000, 0, "//anon");
 	assert_string_equal(name_in(symbols, 10, 0x1000), "?");
-	assert_contains(notes_of(module), "/tmp/perf-10.map is missing");
+	assert_contains(module_notes_of(module), "/tmp/perf-10.map is missing");
 }
 
 static const char *own_jit_name(struct tl_origin origin)
