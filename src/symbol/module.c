@@ -227,7 +227,7 @@ const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_
 
 void tl_module_free(struct tl_module *module)
 {
-	tl_source_free(module->source);
+	tl_line_source_free(module->source);
 	tl_dwarf_free(module->file_dwarf);
 	tl_dwarf_free(module->debug_dwarf);
 	if (module->eh_frame)

@@ -158,6 +158,6 @@ const struct tl_ranges *tl_frame_ranges(struct tl_module *module);
 const char *tl_readable_name(struct tl_module *module, const char *symbol);
 
 /* source.c */
-void tl_source_free(struct tl_source *source);
+void tl_line_source_free(struct tl_source *source);
 
 #endif

@@ -142,7 +142,7 @@ static struct tl_source *open_source(struct tl_module *module)
 	return source;
 }
 
-void tl_source_free(struct tl_source *source)
+void tl_line_source_free(struct tl_source *source)
 {
 	if (!source)
 		return;
