@@ -14,7 +14,7 @@ static void print_plan(struct session *session)
 	struct tally_plan_options options = {sizeof(options), request->no_multiplexing};
 	check(tally_plan_new(events, &options, &plan));
 	report_open(&session->report);
-	report_begin(&session->report);
+	output_begin(&session->report.output);
 	(request->format == FORMAT_JSON ? plan_print_json : plan_print)(session->report.out, events,
 									plan);
 	tally_plan_free(plan);
@@ -39,6 +39,7 @@ static struct result repeat(struct session *session, const struct passes *passes
 		cut = session->waiter.interrupts || (run.exit.signal && !timed_out);
 		if (!cut || !sum.runs) {
 			result_add_run(&sum, &run);
+			result_add_metrics(&sum, &run, session->selection.metrics);
 		} else {
 			result_note(&sum, "run %" PRIu64 " was ended by a signal, and is left out",
 				    sum.runs + 1);
@@ -80,7 +81,7 @@ int stat_command(int argc, char **argv)
 		print_plan(&session);
 	else
 		status = count(&session);
-	report_close(&session.report);
+	output_close(&session.report.output);
 	selection_clear(&session.selection);
 	tally_catalog_free(session.catalog);
 	request_clear(&request);

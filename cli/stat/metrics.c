@@ -1,8 +1,10 @@
 #include "stat/metrics.h"
 
+#include "common/fail.h"
 #include "stat/topdown.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct tally_metric_result metrics_result(const struct metric_view *view, size_t metric)
@@ -18,7 +20,15 @@ static void put_index(struct json *json, const char *key, size_t index)
 		json_put_count(json, key, index);
 }
 
-void metrics_put_json(struct json *json, const struct metric_view *view)
+static void put_recipe(struct json *json, const struct tally_metrics *metrics, size_t metric)
+{
+	char *recipe;
+	check(tally_metrics_recipe(metrics, metric, &recipe));
+	json_put_text(json, "recipe", recipe);
+	free(recipe);
+}
+
+void metrics_put_json(struct json *json, const struct metric_view *view, bool with_recipes)
 {
 	json_open_array(json, "metrics");
 	const struct tally_metric *metric;
@@ -36,6 +46,10 @@ void metrics_put_json(struct json *json, const struct metric_view *view)
 		put_index(json, "level", metric->level ? metric->level : TALLY_NONE);
 		put_index(json, "parent", metric->parent);
 		put_index(json, "beside", metric->beside);
+		if (view->spreads)
+			variation_put_json(json, "spread", &view->spreads[i], 1);
+		if (with_recipes)
+			put_recipe(json, view->metrics, i);
 		json_close_object(json);
 	}
 	json_close_array(json);

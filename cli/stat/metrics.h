@@ -4,6 +4,7 @@
 
 #include "common/json.h"
 #include "common/table.h"
+#include "stat/variation.h"
 
 #include <tally/metric.h>
 
@@ -12,10 +13,11 @@ struct metric_view {
 	const struct tally_metrics *metrics;
 	const struct tally_reading *readings; /* one for each event */
 	uint64_t elapsed_ns;
+	const struct variation *spreads; /* from run to run, for each metric; or NULL */
 };
 
 /* Writes the "metrics" array: requested metrics and implied ratios alike. */
-void metrics_put_json(struct json *json, const struct metric_view *view);
+void metrics_put_json(struct json *json, const struct metric_view *view, bool with_recipes);
 
 /* Prints the requested metrics and the top-down tree, after a blank line; nothing if none. */
 void metrics_print(FILE *out, const struct metric_view *view);

@@ -2,48 +2,15 @@
 
 #include "common/fail.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static const char *name_of(const struct report *report)
-{
-	return report->out == stderr   ? "standard error"
-	       : report->out == stdout ? "standard output"
-				       : report->request->output;
-}
 
 void report_open(struct report *report)
 {
-	static char buffer[1 << 16];
-	const char *path = report->request->output;
 	if (report->out)
 		return;
-	if (!path || strcmp(path, "/dev/stderr") == 0) {
-		setvbuf(report->out = stderr, buffer, _IOFBF, sizeof(buffer));
-	} else if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-		report->out = stdout;
-	} else {
-		int append = report->request->append ? O_APPEND : 0;
-		int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | append, 0666);
-		if (fd < 0)
-			fail("cannot write to %s: %s", path, strerror(errno));
-		report->out = allocated(fdopen(fd, append ? "a" : "w"));
-	}
-}
-
-void report_begin(struct report *report)
-{
-	struct stat file;
-	int fd = fileno(report->out);
-	bool own = report->out != stderr && report->out != stdout;
-	if (!report->begun && own && !report->request->append && fstat(fd, &file) == 0 &&
-	    S_ISREG(file.st_mode) && file.st_size && ftruncate(fd, 0) < 0)
-		fail("cannot write to %s: %s", name_of(report), strerror(errno));
-	report->begun = true;
+	report->output = output_open(report->request->output, stderr, report->request->append);
+	report->out = report->output.stream;
 }
 
 void report_result(struct report *report, const struct result *result)
@@ -63,22 +30,14 @@ void report_result(struct report *report, const struct result *result)
 	report->results++;
 	report->notes = all.note_count;
 	result_clear_notes(&all);
-	flush_or_fail(report->out, name_of(report));
-}
-
-void report_close(struct report *report)
-{
-	const char *name = name_of(report);
-	flush_or_fail(report->out, name);
-	if (report->out != stderr && report->out != stdout && fclose(report->out) != 0)
-		fail("cannot write to %s: %s", name, strerror(errno));
+	flush_or_fail(report->out, report->output.name);
 }
 
 struct metric_view view_of(const struct report *report, const struct result *result,
 			   const struct place *place)
 {
-	return (struct metric_view){report->selection->metrics, place->readings,
-				    result->elapsed_ns};
+	return (struct metric_view){report->selection->metrics, place->readings, result->elapsed_ns,
+				    place == &result->total ? result->metric_spreads : NULL};
 }
 
 const struct place *shown_places(const struct result *result, size_t *count)

@@ -2,6 +2,7 @@
 #ifndef CLI_STAT_REPORT_H
 #define CLI_STAT_REPORT_H
 
+#include "common/output.h"
 #include "stat/metrics.h"
 #include "stat/result.h"
 #include "stat/selection.h"
@@ -9,17 +10,15 @@
 struct report {
 	const struct request *request;
 	const struct selection *selection;
-	FILE *out;
-	bool begun;
+	struct output output;
+	FILE *out;             /* its stream */
 	size_t results, notes; /* written so far */
 	struct table table;
 };
 
-/* Opening finds a bad path before the command runs; an old file is kept until the beginning. */
+/* Opens the output, unless it is open. */
 void report_open(struct report *report);
-void report_begin(struct report *report);
 void report_result(struct report *report, const struct result *result);
-void report_close(struct report *report);
 
 /* The formats. */
 void report_text(struct report *report, const struct result *result);
@@ -54,6 +53,10 @@ enum {
 	NUMBER_SIZE = 48
 };
 char *format_mean(uint64_t sum, uint64_t runs, double scale, char text[NUMBER_SIZE]);
+
+/* The keys of a reading that is a sum over `runs`. */
+void reading_put_json(struct json *json, const struct tally_reading *reading, uint64_t runs,
+		      double scale);
 
 /* The modes that were counted, as the letters "ukh"; "" for none. */
 const char *mode_letters(unsigned modes);

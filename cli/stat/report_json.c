@@ -1,5 +1,7 @@
 #include "stat/report.h"
 
+#include "common/origin.h"
+
 static void put_mean(struct json *json, const char *key, bool present, uint64_t sum, uint64_t runs,
 		     double scale)
 {
@@ -10,8 +12,8 @@ static void put_mean(struct json *json, const char *key, bool present, uint64_t 
 }
 
 /* `value`, `low` and `high` are in the event's unit; `raw` is the counter's own number. */
-static void put_reading(struct json *json, const struct tally_reading *reading, uint64_t runs,
-			double scale)
+void reading_put_json(struct json *json, const struct tally_reading *reading, uint64_t runs,
+		      double scale)
 {
 	json_put_text(json, "status", tally_status_name(reading->status));
 	put_mean(json, "value", has_value(reading), reading->value, runs, scale);
@@ -22,22 +24,6 @@ static void put_reading(struct json *json, const struct tally_reading *reading, 
 	json_put_count(json, "running_ns", reading->running_ns / runs);
 }
 
-static void put_variation(struct json *json, const char *key, const struct variation *variation,
-			  double scale)
-{
-	if (!variation->runs) {
-		json_put_null(json, key);
-		return;
-	}
-	json_open_object(json, key);
-	json_put_count(json, "runs", variation->runs);
-	json_put_real(json, "mean", variation->mean * scale);
-	json_put_real(json, "stddev", variation_deviation(variation) * scale);
-	json_put_real(json, "min", variation->least * scale);
-	json_put_real(json, "max", variation->most * scale);
-	json_close_object(json);
-}
-
 static void put_parts(struct json *json, const struct count *count, uint64_t runs, double scale)
 {
 	json_open_array(json, "parts");
@@ -46,7 +32,7 @@ static void put_parts(struct json *json, const struct count *count, uint64_t run
 		json_open_object(json, NULL);
 		json_put_text(json, "pmu", part->pmu);
 		json_put_cpus(json, "cpus", &part->cpus);
-		put_reading(json, &part->reading, runs, scale);
+		reading_put_json(json, &part->reading, runs, scale);
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -62,19 +48,21 @@ static void put_place(struct json *json, const struct report *report, const stru
 		json_open_object(json, NULL);
 		json_put_text(json, "event", event->spec);
 		json_put_text(json, "name", event->name);
-		put_reading(json, &reading, result->runs, event->scale);
+		reading_put_json(json, &reading, result->runs, event->scale);
 		json_put_text(json, "unit", event->unit);
 		json_put_text(json, "modes", reading.modes ? mode_letters(reading.modes) : NULL);
 		if (place == &result->total) {
+			json_put_real(json, "scale", event->scale);
 			put_mean(json, "set", event->set, event->set, 1, 1);
 			put_parts(json, &result->counts[i], result->runs, event->scale);
-			put_variation(json, "spread", &result->counts[i].variation, event->scale);
+			variation_put_json(json, "spread", &result->counts[i].variation,
+					   event->scale);
 		}
 		json_close_object(json);
 	}
 	json_close_array(json);
 	struct metric_view view = view_of(report, result, place);
-	metrics_put_json(json, &view);
+	metrics_put_json(json, &view, place == &result->total);
 }
 
 static void put_places(struct json *json, const struct report *report, const struct result *result)
@@ -114,7 +102,7 @@ static void put_run(struct json *json, const struct request *request, const stru
 	json_close_array(json);
 	json_put_count(json, "runs", result->runs);
 	json_put_count(json, "elapsed_ns", result->elapsed_ns / result->runs);
-	put_variation(json, "elapsed_spread", &result->elapsed, 1);
+	variation_put_json(json, "elapsed_spread", &result->elapsed, 1);
 	if (request->interval_ns)
 		json_put_count(json, "time_ns", result->time_ns);
 	bool timed = result->has_exit && request_counts_command(request);
@@ -136,10 +124,12 @@ void report_json(struct report *report, const struct result *result)
 	if (result->control) {
 		json_open_object(&json, "control");
 		json_put_text(&json, "event", result->control);
-		put_variation(&json, "spread", &result->control_counts, 1);
+		variation_put_json(&json, "spread", &result->control_counts, 1);
 		json_close_object(&json);
 	}
 	put_run(&json, request, result);
+	struct origin origin = origin_here();
+	origin_put_json(&json, &origin);
 	json_open_array(&json, "notes");
 	for (size_t i = 0; i < result->note_count; i++)
 		json_put_text(&json, NULL, result->notes[i]);

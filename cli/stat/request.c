@@ -32,7 +32,7 @@ static const char usage[] =
 	"  -A, --per-cpu       a count for each CPU\n"
 	"      --format FORMAT text, json or csv; --json and --csv are short for those\n"
 	"  -x, --field-separator SEP  CSV in perf's column order, with no header\n"
-	"  -o, --output FILE   write there; - is stdout\n"
+	"  -o, --output FILE   write there; - is stdout; %h, %r, %p are host, rank, pid\n"
 	"      --append        add to FILE\n"
 	"\nExamples:\n"
 	"  tally stat -- gzip -k big.file\n"

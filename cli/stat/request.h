@@ -19,6 +19,7 @@ struct wish {
 	const char *text;
 	unsigned set;
 	bool is_metrics;
+	bool optional; /* the machine may lack it */
 };
 
 struct request {

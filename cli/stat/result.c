@@ -2,7 +2,6 @@
 
 #include "common/fail.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +56,7 @@ void result_clear(struct result *result)
 	free(result->counts);
 	free(result->places);
 	free(result->sets);
+	free(result->metric_spreads);
 	result_clear_notes(result);
 }
 
@@ -238,21 +238,16 @@ void result_add_run(struct result *sum, const struct result *run)
 		sum->control_counts = run->control_counts;
 }
 
-/* Welford's method, which loses no digits to large counts that differ little. */
-void variation_add(struct variation *variation, double value)
+void result_add_metrics(struct result *sum, const struct result *run,
+			const struct tally_metrics *metrics)
 {
-	if (!variation->runs++)
-		variation->least = variation->most = value;
-	double step = value - variation->mean;
-	variation->mean += step / (double)variation->runs;
-	variation->squares += step * (value - variation->mean);
-	variation->least = value < variation->least ? value : variation->least;
-	variation->most = value > variation->most ? value : variation->most;
-}
-
-double variation_deviation(const struct variation *variation)
-{
-	return variation->runs > 1
-		       ? __builtin_sqrt(variation->squares / (double)(variation->runs - 1))
-		       : NAN;
+	size_t count = tally_metrics_count(metrics);
+	if (!sum->metric_spreads)
+		sum->metric_spreads = allocated(calloc(count + 1, sizeof(struct variation)));
+	for (size_t i = 0; i < count; i++) {
+		struct tally_metric_result metric =
+			tally_metrics_evaluate(metrics, i, run->total.readings, run->elapsed_ns);
+		if (!metric.why)
+			variation_add(&sum->metric_spreads[i], metric.value);
+	}
 }

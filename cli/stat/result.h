@@ -3,18 +3,13 @@
 #define CLI_STAT_RESULT_H
 
 #include "stat/request.h"
+#include "stat/variation.h"
 
 /* One PMU's share of an event. */
 struct part {
 	const char *pmu;
 	struct tally_cpuset cpus;
 	struct tally_reading reading;
-};
-
-/* How a number varied from run to run. */
-struct variation {
-	uint64_t runs;
-	double mean, squares, least, most;
 };
 
 struct count {
@@ -48,6 +43,7 @@ struct result {
 	uint64_t elapsed_ns; /* that the readings cover */
 	uint64_t time_ns;    /* of an interval's end, since the start */
 	struct variation elapsed;
+	struct variation *metric_spreads; /* one for each metric, or NULL */
 	bool has_exit;
 	struct tally_exit exit;
 
@@ -71,6 +67,8 @@ void result_add_counts(struct result *sum, const struct result *more, const size
 /* These also add the times: of the next interval of a run, or of another run. */
 void result_add_interval(struct result *sum, const struct result *interval);
 void result_add_run(struct result *sum, const struct result *run);
+void result_add_metrics(struct result *sum, const struct result *run,
+			const struct tally_metrics *metrics);
 
 __attribute__((format(printf, 2, 3))) void result_note(struct result *result, const char *format,
 						       ...);
@@ -79,9 +77,5 @@ static inline bool has_value(const struct tally_reading *reading)
 {
 	return reading->status <= TALLY_RAW;
 }
-
-void variation_add(struct variation *variation, double value);
-/* The standard deviation of the runs, or NAN for fewer than two. */
-double variation_deviation(const struct variation *variation);
 
 #endif

@@ -136,7 +136,7 @@ struct result run_once(struct session *session, struct tally_events *events)
 	check(tally_meter_start(run.meter));
 	if (run.command)
 		check(tally_command_run(run.command));
-	report_begin(&session->report);
+	output_begin(&session->report.output);
 	wait_for_end(&run);
 
 	check(tally_meter_stop(run.meter));

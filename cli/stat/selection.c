@@ -40,7 +40,10 @@ static void add_wishes(struct selection *selection, const struct request *reques
 {
 	for (size_t i = 0; i < request->wish_count; i++)
 		if (request->wishes[i].is_metrics == metrics)
-			add(selection, request->wishes[i], 0);
+			add(selection, request->wishes[i],
+			    request->wishes[i].optional
+				    ? TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS
+				    : 0);
 }
 
 struct selection selection_make(const struct request *request, struct tally_catalog *catalog)

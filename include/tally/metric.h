@@ -72,6 +72,17 @@ TALLY_API struct tally_metric_result tally_metrics_evaluate(const struct tally_m
 							    uint64_t elapsed_ns);
 
 /*
+ * A recipe is a metric as it was bound to its events and its machine, as text to save with the
+ * readings. It can be evaluated on any machine, on readings in the same order. free() it.
+ */
+TALLY_API struct tally_error *tally_metrics_recipe(const struct tally_metrics *metrics,
+						   size_t metric, char **recipe);
+TALLY_API struct tally_error *tally_recipe_evaluate(const char *recipe,
+						    const struct tally_reading *readings,
+						    size_t count, uint64_t elapsed_ns,
+						    struct tally_metric_result *result);
+
+/*
  * Visits every metric that is defined for the machine. `lack` says why it cannot be counted
  * there, or is NULL. Both pointers last for that call.
  */

@@ -1,0 +1,27 @@
+/* Evaluating a formula on readings, whether its events are at hand or were saved with it. */
+#ifndef TL_METRIC_EVALUATE_H
+#define TL_METRIC_EVALUATE_H
+
+#include "metric/metrics.h"
+
+/* All that a formula has to know of an event. */
+struct tl_operand {
+	size_t event;
+	double scale;
+	bool is_clock, chose_modes;
+};
+
+struct tl_inputs {
+	const struct tl_formula *formula;
+	bool needs_both_modes;
+	struct tl_operand operands[TL_MAX_OPERANDS];
+	const struct tally_reading *readings;
+};
+
+/* Sets all but the readings. */
+void tl_inputs_describe(struct tl_inputs *inputs, const struct tally_metrics *metrics,
+			size_t metric);
+
+struct tally_metric_result tl_evaluate(const struct tl_inputs *inputs, uint64_t elapsed_ns);
+
+#endif

@@ -1,0 +1,152 @@
+/*
+ * Recipes: a bound formula as text, in postfix order. eN, mN and tN are reading N of a plain event,
+ * of one that chose its modes, and of a clock. A first word "both" asks for user and kernel mode.
+ */
+#include "base/util.h"
+#include "metric/evaluate.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	MAX_RECIPE_BYTES = 16 * TL_MAX_FORMULA_BYTES
+};
+
+static const char *const words[] = {
+	[TL_OP_SECONDS] = "seconds", [TL_OP_SELECT] = "if",  [TL_OP_ADD] = "+",
+	[TL_OP_SUBTRACT] = "-",      [TL_OP_MULTIPLY] = "*", [TL_OP_DIVIDE] = "/",
+	[TL_OP_MIN] = "min",         [TL_OP_MAX] = "max",    [TL_OP_LESS] = "<",
+	[TL_OP_AT_MOST] = "<=",      [TL_OP_GREATER] = ">",  [TL_OP_AT_LEAST] = ">=",
+	[TL_OP_EQUAL] = "==",        [TL_OP_UNEQUAL] = "!=", [TL_OP_AND] = "and",
+	[TL_OP_OR] = "or",
+};
+
+/* The caller's locale may have decimal commas. Without memory, this gives NULL. */
+static locale_t enter_plain_locale(void)
+{
+	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+	return plain ? uselocale(plain) : NULL;
+}
+
+static void restore_locale(locale_t *before)
+{
+	if (*before)
+		freelocale(uselocale(*before));
+}
+
+static void write_number(FILE *out, double number)
+{
+	char text[32];
+	snprintf(text, sizeof(text), "%.15g", number);
+	if (strtod(text, NULL) != number)
+		snprintf(text, sizeof(text), "%.17g", number);
+	fputs(text, out);
+}
+
+static void write_operand(FILE *out, const struct tl_operand *operand)
+{
+	fputc(operand->is_clock ? 't' : operand->chose_modes ? 'm' : 'e', out);
+	fprintf(out, "%zu", operand->event);
+	if (operand->scale == 1)
+		return;
+	fputc(' ', out);
+	write_number(out, operand->scale);
+	fputs(" *", out);
+}
+
+struct tally_error *tally_metrics_recipe(const struct tally_metrics *metrics, size_t metric,
+					 char **recipe)
+{
+	*recipe = NULL;
+	if (metric >= metrics->count)
+		return tl_error(TALLY_ERROR_INVALID, "there is no metric %zu", metric);
+	struct tl_inputs inputs;
+	tl_inputs_describe(&inputs, metrics, metric);
+	size_t length;
+	TL_AUTO_FREE char *text = NULL;
+	TL_CLEANUP(restore_locale) locale_t before = enter_plain_locale();
+	FILE *out = before ? open_memstream(&text, &length) : NULL;
+	if (!out)
+		return tl_no_memory();
+	fputs(inputs.needs_both_modes ? "both " : "", out);
+	for (size_t i = 0; i < inputs.formula->step_count; i++) {
+		const struct tl_step *step = &inputs.formula->steps[i];
+		fputs(i ? " " : "", out);
+		if (step->op == TL_OP_NUMBER)
+			write_number(out, step->number);
+		else if (step->op == TL_OP_OPERAND)
+			write_operand(out, &inputs.operands[step->operand]);
+		else
+			fputs(words[step->op], out);
+	}
+	if (ferror(out) | fclose(out) || !text)
+		return tl_no_memory();
+	*recipe = TL_TAKE(text);
+	return NULL;
+}
+
+static struct tally_error *bad_word(const char *word, const char *why)
+{
+	return tl_error(TALLY_ERROR_SYNTAX, "'%.40s' in the recipe %s", word, why);
+}
+
+static struct tally_error *read_operand(struct tl_formula *formula, struct tl_inputs *inputs,
+					const char *word, size_t count)
+{
+	char *end;
+	size_t event = strtoull(word + 1, &end, 10);
+	if (*end || event >= count)
+		return bad_word(word, "names no reading");
+	TL_TRY(tl_formula_operand(formula, word));
+	inputs->operands[formula->steps[formula->step_count - 1].operand] =
+		(struct tl_operand){event, 1, *word == 't', *word == 'm'};
+	return NULL;
+}
+
+/* `depth` is how many values are pending. */
+static struct tally_error *read_word(struct tl_formula *formula, struct tl_inputs *inputs,
+				     const char *word, size_t count, size_t *depth)
+{
+	if (++*depth > TL_MAX_STACK)
+		return bad_word(word, "is nested too deeply");
+	for (enum tl_op op = 0; op < TL_LENGTH(words); op++) {
+		if (!words[op] || strcmp(words[op], word) != 0)
+			continue;
+		size_t taken = op == TL_OP_SECONDS ? 0 : op == TL_OP_SELECT ? 3 : 2;
+		if (taken >= *depth)
+			return bad_word(word, "lacks an argument");
+		*depth -= taken;
+		return tl_formula_op(formula, op);
+	}
+	if (*word && strchr("emt", *word) && isdigit((unsigned char)word[1]))
+		return read_operand(formula, inputs, word, count);
+	char *end;
+	double number = strtod(word, &end);
+	return end == word || *end ? bad_word(word, "means nothing")
+				   : tl_formula_number(formula, number);
+}
+
+struct tally_error *tally_recipe_evaluate(const char *recipe, const struct tally_reading *readings,
+					  size_t count, uint64_t elapsed_ns,
+					  struct tally_metric_result *result)
+{
+	if (strnlen(recipe, MAX_RECIPE_BYTES + 1) > MAX_RECIPE_BYTES)
+		return tl_error(TALLY_ERROR_LIMIT, "a recipe has at most %d bytes",
+				MAX_RECIPE_BYTES);
+	TL_CLEANUP(tl_formula_clear) struct tl_formula formula = {0};
+	struct tl_inputs inputs = {.formula = &formula, .readings = readings};
+	inputs.needs_both_modes = strncmp(recipe, "both ", strlen("both ")) == 0;
+	TL_AUTO_FREE char *copy = strdup(recipe + (inputs.needs_both_modes ? strlen("both ") : 0));
+	TL_CLEANUP(restore_locale) locale_t before = enter_plain_locale();
+	if (!copy || !before)
+		return tl_no_memory();
+	size_t depth = 0;
+	for (char *rest = copy; rest;)
+		TL_TRY(read_word(&formula, &inputs, strsep(&rest, " "), count, &depth));
+	if (depth != 1)
+		return tl_error(TALLY_ERROR_SYNTAX, "the recipe gives %zu values", depth);
+	*result = tl_evaluate(&inputs, elapsed_ns);
+	return NULL;
+}
