@@ -1,0 +1,48 @@
+/* What was recorded, how far it can be trusted, and the theme. */
+"use strict";
+
+/** @param {Profile} profile */
+function showHeader({title, facts, notes}) {
+	document.title = `${title} · Tally`;
+	byId("title").textContent = byId("title").title = title;
+	byId("facts").textContent = facts.join(" · ");
+	const [summary, list] = byId("notes").children;
+	summary.textContent = counted(notes.length, "note");
+	list.append(...notes.map((note) => make("li", "", note)));
+	byId("notes").hidden = !notes.length;
+	byId("notes").toggleAttribute("open", notes.length <= 4);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {SampledEvent} event
+ */
+function showQuality({complete, lost}, {samples, cut, unresolved}) {
+	const part = (/** @type {number} */ count) => (count ? ` (${formatShare(count / samples)})` : "");
+	/** @type {[string, boolean][]} */
+	const items = [
+		[counted(samples, "sample"), !samples],
+		[complete ? "complete log" : "incomplete log", !complete],
+		[`${formatCount(lost)} lost`, lost > 0],
+		[`${counted(cut, "cut stack")}${part(cut)}`, cut > 0],
+		[`${formatCount(unresolved)} unresolved${part(unresolved)}`, unresolved > 0],
+	];
+	byId("quality").replaceChildren(...items.map(([text, doubtful]) => make("li", doubtful ? "caution" : "", text)));
+}
+
+/**
+ * Follows the system's theme, which the button overrides.
+ * @param {() => void} onChange
+ */
+function setUpTheme(onChange) {
+	const {dataset} = document.documentElement;
+	const system = matchMedia("(prefers-color-scheme: dark)");
+	const choose = (/** @type {boolean} */ dark) => {
+		dataset.theme = dark ? "dark" : "light";
+		byId("theme").textContent = dark ? "Light" : "Dark";
+		onChange();
+	};
+	system.addEventListener("change", () => choose(system.matches));
+	byId("theme").addEventListener("click", () => choose(dataset.theme !== "dark"));
+	choose(system.matches);
+}

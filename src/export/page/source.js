@@ -1,0 +1,59 @@
+/* The source lines of one function, with their shares. */
+"use strict";
+
+const CONTEXT_LINES = 3;
+
+/**
+ * @param {Summary} summary
+ * @param {SourceFile} file
+ * @param {Map<number, number>} weights by line number
+ */
+function makeListing(summary, file, weights) {
+	const numbers = new Set(weights.keys());
+	for (const hot of weights.keys()) {
+		for (let number = hot - CONTEXT_LINES; number <= hot + CONTEXT_LINES; number++) {
+			if (number in file.text)
+				numbers.add(number);
+		}
+	}
+	const table = make("table", "");
+	[...numbers].sort((a, b) => a - b).forEach((number, i) => {
+		const text = make("td", "text", file.text[number] || "");
+		text.title = file.text[number] || "";
+		table.append(make("tr", i && !numbers.has(number - 1) ? "after-gap" : "",
+			makeShareCell(summary.share(weights.get(number) || 0)), make("td", "count", String(number)), text));
+	});
+	return table;
+}
+
+/**
+ * @param {Summary} summary
+ * @param {number} fn or -1
+ */
+function showSource(summary, fn) {
+	const {lines, files, functions} = summary.profile;
+	/** @type {Map<number, Map<number, number>>} */
+	const byFile = new Map();
+	lines.fn.forEach((owner, i) => {
+		if (owner !== fn || !summary.lines.samples[i])
+			return;
+		const weights = byFile.get(lines.file[i]) || new Map();
+		byFile.set(lines.file[i], weights.set(lines.number[i], summary.lines.weight[i]));
+	});
+
+	const panel = byId("source");
+	byId("source-name").textContent = functions.name[fn] || "";
+	panel.replaceChildren();
+	for (const [index, weights] of byFile) {
+		const file = files[index];
+		panel.append(make("p", "faint", file.path));
+		if (file.problem)
+			panel.append(make("p", "caution", file.problem));
+		panel.append(makeListing(summary, file, weights));
+	}
+	if (fn >= 0 && !byFile.size) {
+		panel.append(make("p", "faint", summary.functions.self.samples[fn] ?
+			"No source lines are known for this function. They need debug information (-g)." :
+			"No sample fell in this function's own code."));
+	}
+}
