@@ -29,7 +29,9 @@ include(${PROJECT_SOURCE_DIR}/cmake/metrics.cmake)
 embed_metrics(${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
 add_libraries(tally tally "${folders}" ${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
 
-add_libraries(tally_profile tally-profile "${profile_folders}")
+include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
+embed_page(${CMAKE_CURRENT_BINARY_DIR}/page.c)
+add_libraries(tally_profile tally-profile "${profile_folders}" ${CMAKE_CURRENT_BINARY_DIR}/page.c)
 target_link_libraries(tally_profile_static PUBLIC tally_static ${profile_libraries})
 # libtally.so exports no helpers, so this library takes hidden copies of them from the archive.
 target_link_libraries(tally_profile_shared

@@ -35,8 +35,10 @@ class Boxes {
 		this.root = new Box(null, -1);
 		this.root.samples = summary.samples;
 		this.root.weight = summary.weight;
-		if (leavesFirst)
-			summary.nodes.self.samples.forEach((count, node) => count && this.root.walks.push(node, node));
+		for (let node = 1; leavesFirst && node < summary.tree.size; node++) {
+			if (summary.nodes.self.has(node))
+				this.root.walks.push(node, node);
+		}
 	}
 
 	/**
@@ -61,7 +63,7 @@ class Boxes {
 		const {tree, nodes: {total}} = this.summary;
 		const callees = [];
 		for (let node = tree.child[box.node]; node; node = tree.sibling[node]) {
-			if (!total.samples[node])
+			if (!total.has(node))
 				continue;
 			const callee = new Box(box, tree.fn[node]);
 			callee.node = node;

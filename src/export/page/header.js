@@ -2,10 +2,11 @@
 "use strict";
 
 /** @param {Profile} profile */
-function showHeader({title, facts, notes}) {
+function showHeader({command, host, arch, duration, notes}) {
+	const title = command || "Profile";
 	document.title = `${title} · Tally`;
 	byId("title").textContent = byId("title").title = title;
-	byId("facts").textContent = facts.join(" · ");
+	byId("facts").textContent = [host, arch, duration && formatTime(duration)].filter(Boolean).join(" · ");
 	const [summary, list] = byId("notes").children;
 	summary.textContent = counted(notes.length, "note");
 	list.append(...notes.map((note) => make("li", "", note)));
@@ -17,7 +18,7 @@ function showHeader({title, facts, notes}) {
  * @param {Profile} profile
  * @param {SampledEvent} event
  */
-function showQuality({complete, lost}, {samples, cut, unresolved}) {
+function showQuality({complete, lost, throttles}, {samples, filtered, cut, unresolved}) {
 	const part = (/** @type {number} */ count) => (count ? ` (${formatShare(count / samples)})` : "");
 	/** @type {[string, boolean][]} */
 	const items = [
@@ -27,6 +28,10 @@ function showQuality({complete, lost}, {samples, cut, unresolved}) {
 		[`${counted(cut, "cut stack")}${part(cut)}`, cut > 0],
 		[`${formatCount(unresolved)} unresolved${part(unresolved)}`, unresolved > 0],
 	];
+	if (throttles)
+		items.push([`throttled ${counted(throttles, "time")}`, true]);
+	if (filtered)
+		items.push([`${formatCount(filtered)} filtered out`, true]);
 	byId("quality").replaceChildren(...items.map(([text, doubtful]) => make("li", doubtful ? "caution" : "", text)));
 }
 

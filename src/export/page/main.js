@@ -75,12 +75,12 @@ class Page {
 	}
 
 	showFilter() {
-		const {profile: {duration, slices, threads}, filter: {thread, from, to}} = this;
+		const {profile: {sliceTime, threads}, filter: {thread, from, to}} = this;
 		const parts = [];
 		if (thread >= 0)
 			parts.push(threadLabel(threads[thread]));
 		if (this.timeline.narrowed)
-			parts.push(`${formatTime(duration * from / slices)} to ${formatTime(duration * (to + 1) / slices)}`);
+			parts.push(`${formatTime(sliceTime * from)} to ${formatTime(sliceTime * (to + 1))}`);
 		byId("show-all").hidden = !parts.length;
 		byId("shown").textContent = parts.length ? `${parts.join(", ")}: ${counted(this.summary.samples, "sample")}` : "";
 	}
@@ -98,7 +98,7 @@ class Page {
 		const {profile, lines: {weight}} = this.summary;
 		const hottest = weight.reduce((best, each, i) => (each > weight[best] ? i : best), 0);
 		this.chosen = fn;
-		showSource(this.summary, fn < 0 && weight[hottest] ? profile.lines.fn[hottest] : fn);
+		showSource(this.summary, fn < 0 && weight[hottest] ? profile.lines[hottest].fn : fn);
 	}
 }
 

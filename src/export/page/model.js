@@ -2,15 +2,18 @@
 "use strict";
 
 /**
- * What html.c writes. Large tables are columns; -1 is "none".
+ * What html.c writes. Large tables are columns.
  * @typedef {object} Profile
- * @property {string} title
- * @property {string[]} facts
+ * @property {string} command these three are "" if unknown
+ * @property {string} host
+ * @property {string} arch
  * @property {string[]} notes
  * @property {boolean} complete
  * @property {number} lost
+ * @property {number} throttles
  * @property {number} duration in nanoseconds; 0 if the samples have no times
- * @property {number} slices equal parts of the duration
+ * @property {number} sliceTime in nanoseconds; 0 if the profile kept no times
+ * @property {number} slices
  * @property {number} firstEvent
  * @property {SampledEvent[]} events
  * @property {{name: string, pid: number, tid: number}[]} threads
@@ -18,7 +21,7 @@
  * @property {{name: string[], module: number[]}} functions
  * @property {{up: number[], fn: number[]}} nodes the call tree. A parent is `up` places before its
  *     child; 0 marks an outermost frame.
- * @property {{fn: number[], file: number[], number: number[]}} lines
+ * @property {{fn: number, file: number, number: number}[]} lines
  * @property {SourceFile[]} files
  *
  * @typedef {object} SourceFile
@@ -29,9 +32,11 @@
  * @typedef {object} SampledEvent
  * @property {string} name
  * @property {number} samples
+ * @property {number} filtered samples that the page leaves out
  * @property {number} cut
  * @property {number} unresolved
  * @property {Record<"node" | "line" | "thread" | "slice" | "samples" | "weight", number[]>} hits
+ *     whose lines count from 1, with 0 for none
  *
  * @typedef {object} Filter
  * @property {number} event
@@ -56,6 +61,14 @@ class Sums {
 	add(item, source, index) {
 		this.samples[item] += source.samples[index];
 		this.weight[item] += source.weight[index];
+	}
+
+	/**
+	 * An event that was only read with another's samples has weights, and no samples.
+	 * @param {number} item
+	 */
+	has(item) {
+		return this.samples[item] > 0 || this.weight[item] > 0;
 	}
 }
 
@@ -118,7 +131,7 @@ class Summary {
 		this.functions = selfAndTotal(profile.functions.name.length);
 		this.modules = selfAndTotal(profile.modules.length);
 		this.threads = new Sums(profile.threads.length);
-		this.lines = new Sums(profile.lines.fn.length);
+		this.lines = new Sums(profile.lines.length);
 		this.addHits(filter);
 		this.addNodes();
 		this.samples = this.nodes.total.samples[0];
@@ -133,8 +146,8 @@ class Summary {
 				continue;
 			this.nodes.self.add(hits.node[i] + 1, hits, i);
 			this.threads.add(hits.thread[i], hits, i);
-			if (hits.line[i] >= 0)
-				this.lines.add(hits.line[i], hits, i);
+			if (hits.line[i])
+				this.lines.add(hits.line[i] - 1, hits, i);
 		}
 	}
 

@@ -34,11 +34,11 @@ function showSource(summary, fn) {
 	const {lines, files, functions} = summary.profile;
 	/** @type {Map<number, Map<number, number>>} */
 	const byFile = new Map();
-	lines.fn.forEach((owner, i) => {
-		if (owner !== fn || !summary.lines.samples[i])
+	lines.forEach((line, i) => {
+		if (line.fn !== fn || !summary.lines.has(i))
 			return;
-		const weights = byFile.get(lines.file[i]) || new Map();
-		byFile.set(lines.file[i], weights.set(lines.number[i], summary.lines.weight[i]));
+		const weights = byFile.get(line.file) || new Map();
+		byFile.set(line.file, weights.set(line.number, summary.lines.weight[i]));
 	});
 
 	const panel = byId("source");
@@ -52,7 +52,7 @@ function showSource(summary, fn) {
 		panel.append(makeListing(summary, file, weights));
 	}
 	if (fn >= 0 && !byFile.size) {
-		panel.append(make("p", "faint", summary.functions.self.samples[fn] ?
+		panel.append(make("p", "faint", summary.functions.self.has(fn) ?
 			"No source lines are known for this function. They need debug information (-g)." :
 			"No sample fell in this function's own code."));
 	}

@@ -10,7 +10,7 @@ const ROWS_AT_ONCE = 100;
  * @property {(item: number) => string | number} value
  *
  * @typedef {object} Listing
- * @property {Sums} sums an item without samples here is left out
+ * @property {Sums} sums an item with nothing here is left out
  * @property {Column[]} columns the first is the order to start with
  * @property {(item: number) => number} [fn] for an item that belongs to a function
  */
@@ -41,11 +41,11 @@ const LISTINGS = {
 	},
 	Lines(summary) {
 		const {lines, files, functions} = summary.profile;
-		const place = (/** @type {number} */ i) => `${files[lines.file[i]].path.split("/").pop()}:${lines.number[i]}`;
-		return {sums: summary.lines, fn: (i) => lines.fn[i], columns: [
+		const place = (/** @type {number} */ i) => `${files[lines[i].file].path.split("/").pop()}:${lines[i].number}`;
+		return {sums: summary.lines, fn: (i) => lines[i].fn, columns: [
 			...sumColumns(summary, "Self", summary.lines),
 			{title: "Line", kind: "name", value: place},
-			{title: "Function", kind: "place", value: (i) => functions.name[lines.fn[i]]},
+			{title: "Function", kind: "place", value: (i) => functions.name[lines[i].fn]},
 		]};
 	},
 	Modules(summary) {
@@ -125,7 +125,7 @@ class Tables {
 		const {matches} = this;
 		const sign = this.ascending ? 1 : -1;
 		return [...sums.samples.keys()]
-			.filter((item) => sums.samples[item] && (!matches || !fn || matches[fn(item)]))
+			.filter((item) => sums.has(item) && (!matches || !fn || matches[fn(item)]))
 			.map((item) => ({item, key: columns[this.column].value(item)}))
 			.sort((a, b) => sign * (Number(a.key > b.key) - Number(a.key < b.key)) ||
 				sums.weight[b.item] - sums.weight[a.item])

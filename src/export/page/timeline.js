@@ -26,12 +26,12 @@ class Timeline {
 		this.anchor = this.cursor = 0;
 
 		byId("timeline").style.setProperty("--lane", `${LANE_HEIGHT}px`);
-		if (!profile.duration) {
-			byId("timeline-help").textContent = "These samples span no time.";
+		if (!profile.duration || !profile.sliceTime) {
+			byId("timeline-help").textContent = "The times of these samples are not known.";
 			this.canvas.hidden = true;
 			return;
 		}
-		byId("axis").append(...[0, 1, 2, 3, 4].map((i) => make("span", "", formatTime(profile.duration * i / 4))));
+		byId("axis").append(...[0, 1, 2, 3, 4].map((i) => make("span", "", formatTime(profile.sliceTime * profile.slices * i / 4))));
 		this.canvas.addEventListener("mousedown", (event) => this.drag(event));
 		this.canvas.addEventListener("keydown", (event) => this.press(event));
 	}
@@ -41,7 +41,7 @@ class Timeline {
 		const {slices, threads, events} = this.profile;
 		const {hits} = events[this.filter.event];
 		const totals = new Float64Array(threads.length);
-		hits.thread.forEach((thread, i) => (totals[thread] += hits.samples[i]));
+		hits.thread.forEach((thread, i) => (totals[thread] += hits.weight[i]));
 		const busy = [...totals.keys()].filter((i) => totals[i]).sort((a, b) => totals[b] - totals[a]);
 		const shown = busy.length > 1 ? busy.slice(0, MOST_LANES) : [];
 		this.lanes = [-1, ...shown].map((thread) => ({thread, counts: new Float64Array(slices)}));
@@ -49,9 +49,9 @@ class Timeline {
 		const byThread = new Map(this.lanes.map((lane) => [lane.thread, lane]));
 		hits.thread.forEach((thread, i) => {
 			const lane = byThread.get(thread);
-			this.lanes[0].counts[hits.slice[i]] += hits.samples[i];
+			this.lanes[0].counts[hits.slice[i]] += hits.weight[i];
 			if (lane)
-				lane.counts[hits.slice[i]] += hits.samples[i];
+				lane.counts[hits.slice[i]] += hits.weight[i];
 		});
 
 		const all = busy.length === 1 ? threadLabel(threads[busy[0]]) :

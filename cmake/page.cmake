@@ -1,0 +1,30 @@
+# Joins the files of src/export/page into one page, and writes the parts before and after its
+# profile into `output`, as the C strings tl_page_start and tl_page_end.
+function(embed_page output)
+  set(folder ${PROJECT_SOURCE_DIR}/src/export/page)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+
+  # main.js starts the page, so it comes last.
+  file(GLOB scripts ${folder}/*.js)
+  list(REMOVE_ITEM scripts ${folder}/main.js)
+  set(script "")
+  foreach(path ${scripts} ${folder}/main.js)
+    file(READ ${path} text)
+    string(APPEND script "${text}")
+  endforeach()
+  file(READ ${folder}/page.css style)
+  file(READ ${folder}/page.html page)
+  string(REPLACE "@style@" "${style}" page "${page}")
+  string(REPLACE "@script@" "${script}" page "${page}")
+
+  string(REGEX REPLACE "@profile@.*" "" start "${page}")
+  string(REGEX REPLACE ".*@profile@" "" end "${page}")
+  set(strings "")
+  foreach(part start end)
+    string(HEX "${${part}}" bytes)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${bytes}")
+    string(APPEND strings "const char tl_page_${part}[] = \"${escaped}\";\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} @ONLY CONTENT "@strings@")
+endfunction()

@@ -1,0 +1,43 @@
+/* Writing what a profile's filter passes as a web page, or in the formats of other tools. */
+#ifndef TALLY_EXPORT_H
+#define TALLY_EXPORT_H
+
+#include <stdio.h>
+#include <tally/stacks.h>
+
+TALLY_BEGIN
+
+enum tally_export_format {
+	TALLY_EXPORT_FOLDED,     /* one line for each stack, of one event */
+	TALLY_EXPORT_HTML,       /* a page that needs no other file */
+	TALLY_EXPORT_PPROF,      /* binary */
+	TALLY_EXPORT_FIREFOX,    /* JSON for the Firefox Profiler */
+	TALLY_EXPORT_CALLGRIND,  /* text */
+	TALLY_EXPORT_GPROF,      /* binary: GNU's gmon.out, of one event in one module */
+	TALLY_EXPORT_GPROF_WIDE, /* the same in FreeBSD's layout, with 64-bit counters */
+};
+
+struct tally_export_options {
+	size_t size;
+	bool inlined;   /* inlined functions get frames of their own */
+	bool no_source; /* the page quotes no source files */
+	/* For formats that hold one. By default: the first event, and the busiest program file. */
+	bool has_event, has_module;
+	uint32_t event, module;
+	/* Is told what the format leaves out, apart from tally_profile_notes(). May be NULL. */
+	void (*note)(void *context, const char *text);
+	void *context;
+};
+
+/* The time_slots that a profile should be made with, for this format to show time. */
+TALLY_API uint32_t tally_export_time_slots(enum tally_export_format format);
+
+/* Flushes `out`, and leaves it open. After an error, what was written is of no use. */
+TALLY_API struct tally_error *tally_profile_export(struct tally_profile *profile,
+						   enum tally_export_format format,
+						   const struct tally_export_options *options,
+						   FILE *out);
+
+TALLY_END
+
+#endif

@@ -1,0 +1,207 @@
+/*
+ * The Callgrind format. Its readers take a function's total from the calls into it. So a root
+ * calls the outermost frames, and a call into a function that is already on the stack is left out.
+ */
+#include "export/calls.h"
+#include "export/text.h"
+
+#include <ctype.h>
+
+struct callgrind {
+	const struct tl_export *export;
+	struct tl_calls calls;
+	struct tl_numbering costs; /* a site or TL_NONE for the root, a callee or TL_NONE for itself */
+	struct tally_profile_amount *amounts; /* for each cost, one for each event */
+	uint32_t *home;                       /* by function: its file plus one, or 0 */
+	struct tl_numbering names;            /* those written so far */
+};
+
+enum name_kind {
+	OBJECT,
+	SOURCE,
+	FUNCTION
+};
+
+static void clear(struct callgrind *callgrind)
+{
+	tl_calls_clear(&callgrind->calls);
+	tl_numbering_clear(&callgrind->costs);
+	tl_numbering_clear(&callgrind->names);
+	free(callgrind->amounts);
+	free(callgrind->home);
+}
+
+static bool is_recursive(const struct tl_calls *calls, uint32_t node)
+{
+	uint32_t function = tl_calls_function(calls, node);
+	while ((node = tl_calls_parent(calls, node)) != TL_NONE)
+		if (tl_calls_function(calls, node) == function)
+			return true;
+	return false;
+}
+
+/* Fills, for each node, the costs of its own samples and of the call into it. */
+static struct tally_error *number_costs(struct callgrind *callgrind, uint32_t *own, uint32_t *call)
+{
+	const struct tl_calls *calls = &callgrind->calls;
+	for (uint32_t node = 0; node < calls->nodes.count; node++) {
+		uint32_t parent = tl_calls_parent(calls, node), site = tl_second(&calls->nodes, node);
+		uint32_t caller = parent == TL_NONE ? TL_NONE : tl_second(&calls->nodes, parent);
+		struct tl_site at = tl_calls_site(calls, site);
+		if (!callgrind->home[at.function])
+			callgrind->home[at.function] = at.file + 1;
+		TL_TRY(tl_number(&callgrind->costs, tl_pair(site, TL_NONE), &own[node]));
+		call[node] = TL_NONE;
+		if (!is_recursive(calls, node))
+			TL_TRY(tl_number(&callgrind->costs, tl_pair(caller, at.function), &call[node]));
+	}
+	return NULL;
+}
+
+static struct tally_error *add_up_costs(struct callgrind *callgrind)
+{
+	const struct tl_export *export = callgrind->export;
+	const struct tl_calls *calls = &callgrind->calls;
+	size_t events = export->info->event_count;
+	TL_AUTO_FREE uint32_t *own = calloc(calls->nodes.count + 1, sizeof(*own));
+	TL_AUTO_FREE uint32_t *call = calloc(calls->nodes.count + 1, sizeof(*call));
+	callgrind->home = calloc(tally_profile_info(export->profile)->function_count + 1, sizeof(uint32_t));
+	if (!own || !call || !callgrind->home)
+		return tl_no_memory();
+	TL_TRY(number_costs(callgrind, own, call));
+	callgrind->amounts = calloc(callgrind->costs.count * events + 1, sizeof(*callgrind->amounts));
+	if (!callgrind->amounts)
+		return tl_no_memory();
+
+	for (size_t i = 0; i < export->weight_count; i++) {
+		const struct tally_profile_weight *weight = &export->weights[i];
+		struct tally_profile_amount *amounts = callgrind->amounts + weight->event;
+		uint32_t node = calls->node_of_stack[weight->stack];
+		tl_amount_add(&amounts[own[node] * events], weight->amount);
+		for (; node != TL_NONE; node = tl_calls_parent(calls, node))
+			if (call[node] != TL_NONE)
+				tl_amount_add(&amounts[call[node] * events], weight->amount);
+	}
+	return NULL;
+}
+
+/* "KEY=(NUMBER) NAME" the first time, and then without the name. */
+static struct tally_error *put_name(struct callgrind *callgrind, const char *key,
+				    enum name_kind kind, uint32_t index, const char *name)
+{
+	FILE *out = callgrind->export->out;
+	size_t known = callgrind->names.count;
+	uint32_t number;
+	TL_TRY(tl_number(&callgrind->names, tl_pair(kind, index), &number));
+	fprintf(out, "%s=(%u)", key, number + 1);
+	if (number == known) {
+		fputc(' ', out);
+		tl_put_text(out, name, TL_PLAIN);
+	}
+	fputc('\n', out);
+	return NULL;
+}
+
+static struct tally_error *put_file(struct callgrind *callgrind, const char *key, uint32_t file)
+{
+	return put_name(callgrind, key, SOURCE, file,
+			file == TL_NONE ? "???" : tl_calls_path(&callgrind->calls, file));
+}
+
+/* The keys are those for its object, its file and itself. */
+static struct tally_error *put_function(struct callgrind *callgrind, const char *const keys[3],
+					uint32_t function)
+{
+	const struct tl_export *export = callgrind->export;
+	if (function == TL_NONE) {
+		TL_TRY(put_name(callgrind, keys[OBJECT], OBJECT, TL_NONE, "???"));
+		TL_TRY(put_file(callgrind, keys[SOURCE], TL_NONE));
+		return put_name(callgrind, keys[FUNCTION], FUNCTION, TL_NONE, "[all]");
+	}
+	uint32_t module = tally_profile_function(export->profile, function)->module;
+	TL_TRY(put_name(callgrind, keys[OBJECT], OBJECT, module, tally_profile_module(export->profile, module)->path));
+	TL_TRY(put_file(callgrind, keys[SOURCE], callgrind->home[function] - 1));
+	return put_name(callgrind, keys[FUNCTION], FUNCTION, function, TL_LABEL(export, function));
+}
+
+static struct tally_error *put_cost(struct callgrind *callgrind, size_t cost)
+{
+	FILE *out = callgrind->export->out;
+	size_t events = callgrind->export->info->event_count;
+	const struct tally_profile_amount *amounts = &callgrind->amounts[cost * events];
+	struct tally_profile_amount sum = {0};
+	for (size_t i = 0; i < events; i++)
+		tl_amount_add(&sum, amounts[i]);
+	if (!sum.samples && !sum.period)
+		return NULL;
+
+	uint32_t site = tl_first(&callgrind->costs, cost), callee = tl_second(&callgrind->costs, cost);
+	struct tl_site at = site == TL_NONE ? (struct tl_site){TL_NONE, TL_NONE, 0}
+					    : tl_calls_site(&callgrind->calls, site);
+	TL_TRY(put_function(callgrind, (const char *[]){"ob", "fl", "fn"}, at.function));
+	if (at.file != TL_NONE && at.file != callgrind->home[at.function] - 1)
+		TL_TRY(put_file(callgrind, "fi", at.file));
+	if (callee != TL_NONE) {
+		TL_TRY(put_function(callgrind, (const char *[]){"cob", "cfi", "cfn"}, callee));
+		/* With a count of 0, the cost would be read as the caller's own. */
+		fprintf(out, "calls=%" PRIu64 " 0\n", TL_MAX(sum.samples, 1));
+	}
+	fprintf(out, "%u", at.line);
+	for (size_t i = 0; i < events; i++)
+		fprintf(out, " %" PRIu64 " %" PRIu64, amounts[i].period, amounts[i].samples);
+	fputs("\n\n", out);
+	return NULL;
+}
+
+/* Names are made of letters, digits and underscores. */
+static void put_event_name(FILE *out, const char *name, const char *suffix)
+{
+	fputc(' ', out);
+	for (; *name; name++)
+		fputc(isascii(*name) && isalnum(*name) ? *name : '_', out);
+	fputs(suffix, out);
+}
+
+static void put_line(FILE *out, const char *key, const char *text)
+{
+	fputs(key, out);
+	tl_put_text(out, text, TL_PLAIN);
+	fputc('\n', out);
+}
+
+static struct tally_error *put_header(const struct tl_export *export)
+{
+	FILE *out = export->out;
+	const char *const *notes;
+	size_t count;
+	TL_TRY(tally_profile_notes(export->profile, &notes, &count));
+	fputs("# callgrind format\nversion: 1\ncreator: Tally " TL_VERSION "\n", out);
+	if (export->info->command)
+		put_line(out, "cmd: ", export->info->command);
+	put_line(out, "desc: Note: ", "counts of calls are counts of samples");
+	for (size_t i = 0; i < count; i++)
+		put_line(out, "desc: Note: ", notes[i]);
+
+	const struct tally_profile_event *event;
+	fputs("positions: line\nevents:", out);
+	for (size_t i = 0; (event = tally_profile_event(export->profile, i)); i++) {
+		put_event_name(out, event->name, "");
+		put_event_name(out, event->name, "_samples");
+	}
+	fputs("\nsummary:", out);
+	for (size_t i = 0; (event = tally_profile_event(export->profile, i)); i++)
+		fprintf(out, " %" PRIu64 " %" PRIu64, event->selected.period, event->selected.samples);
+	fputs("\n\n", out);
+	return NULL;
+}
+
+struct tally_error *tl_export_callgrind(struct tl_export *export)
+{
+	TL_CLEANUP(clear) struct callgrind callgrind = {.export = export};
+	TL_TRY(tl_calls_build(&callgrind.calls, export, true));
+	TL_TRY(add_up_costs(&callgrind));
+	TL_TRY(put_header(export));
+	for (size_t cost = 0; cost < callgrind.costs.count; cost++)
+		TL_TRY(put_cost(&callgrind, cost));
+	return NULL;
+}
