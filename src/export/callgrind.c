@@ -10,10 +10,10 @@
 struct callgrind {
 	const struct tl_export *export;
 	struct tl_calls calls;
-	struct tl_numbering costs; /* a site or TL_NONE for the root, a callee or TL_NONE for itself */
+	struct tl_pool costs; /* a site or TL_NONE for the root, a callee or TL_NONE for itself */
 	struct tally_profile_amount *amounts; /* for each cost, one for each event */
 	uint32_t *home;                       /* by function: its file plus one, or 0 */
-	struct tl_numbering names;            /* those written so far */
+	struct tl_pool names;                 /* those written so far */
 };
 
 enum name_kind {
@@ -25,8 +25,8 @@ enum name_kind {
 static void clear(struct callgrind *callgrind)
 {
 	tl_calls_clear(&callgrind->calls);
-	tl_numbering_clear(&callgrind->costs);
-	tl_numbering_clear(&callgrind->names);
+	tl_pool_clear(&callgrind->costs);
+	tl_pool_clear(&callgrind->names);
 	free(callgrind->amounts);
 	free(callgrind->home);
 }
@@ -45,7 +45,8 @@ static struct tally_error *number_costs(struct callgrind *callgrind, uint32_t *o
 {
 	const struct tl_calls *calls = &callgrind->calls;
 	for (uint32_t node = 0; node < calls->nodes.count; node++) {
-		uint32_t parent = tl_calls_parent(calls, node), site = tl_second(&calls->nodes, node);
+		uint32_t parent = tl_calls_parent(calls, node),
+			 site = tl_second(&calls->nodes, node);
 		uint32_t caller = parent == TL_NONE ? TL_NONE : tl_second(&calls->nodes, parent);
 		struct tl_site at = tl_calls_site(calls, site);
 		if (!callgrind->home[at.function])
@@ -53,7 +54,8 @@ static struct tally_error *number_costs(struct callgrind *callgrind, uint32_t *o
 		TL_TRY(tl_number(&callgrind->costs, tl_pair(site, TL_NONE), &own[node]));
 		call[node] = TL_NONE;
 		if (!is_recursive(calls, node))
-			TL_TRY(tl_number(&callgrind->costs, tl_pair(caller, at.function), &call[node]));
+			TL_TRY(tl_number(&callgrind->costs, tl_pair(caller, at.function),
+					 &call[node]));
 	}
 	return NULL;
 }
@@ -65,11 +67,13 @@ static struct tally_error *add_up_costs(struct callgrind *callgrind)
 	size_t events = export->info->event_count;
 	TL_AUTO_FREE uint32_t *own = calloc(calls->nodes.count + 1, sizeof(*own));
 	TL_AUTO_FREE uint32_t *call = calloc(calls->nodes.count + 1, sizeof(*call));
-	callgrind->home = calloc(tally_profile_info(export->profile)->function_count + 1, sizeof(uint32_t));
+	callgrind->home =
+		calloc(tally_profile_info(export->profile)->function_count + 1, sizeof(uint32_t));
 	if (!own || !call || !callgrind->home)
 		return tl_no_memory();
 	TL_TRY(number_costs(callgrind, own, call));
-	callgrind->amounts = calloc(callgrind->costs.count * events + 1, sizeof(*callgrind->amounts));
+	callgrind->amounts =
+		calloc(callgrind->costs.count * events + 1, sizeof(*callgrind->amounts));
 	if (!callgrind->amounts)
 		return tl_no_memory();
 
@@ -119,7 +123,8 @@ static struct tally_error *put_function(struct callgrind *callgrind, const char 
 		return put_name(callgrind, keys[FUNCTION], FUNCTION, TL_NONE, "[all]");
 	}
 	uint32_t module = tally_profile_function(export->profile, function)->module;
-	TL_TRY(put_name(callgrind, keys[OBJECT], OBJECT, module, tally_profile_module(export->profile, module)->path));
+	TL_TRY(put_name(callgrind, keys[OBJECT], OBJECT, module,
+			tally_profile_module(export->profile, module)->path));
 	TL_TRY(put_file(callgrind, keys[SOURCE], callgrind->home[function] - 1));
 	return put_name(callgrind, keys[FUNCTION], FUNCTION, function, TL_LABEL(export, function));
 }
@@ -132,10 +137,11 @@ static struct tally_error *put_cost(struct callgrind *callgrind, size_t cost)
 	struct tally_profile_amount sum = {0};
 	for (size_t i = 0; i < events; i++)
 		tl_amount_add(&sum, amounts[i]);
-	if (!sum.samples && !sum.period)
+	if (tl_amount_is_zero(sum))
 		return NULL;
 
-	uint32_t site = tl_first(&callgrind->costs, cost), callee = tl_second(&callgrind->costs, cost);
+	uint32_t site = tl_first(&callgrind->costs, cost),
+		 callee = tl_second(&callgrind->costs, cost);
 	struct tl_site at = site == TL_NONE ? (struct tl_site){TL_NONE, TL_NONE, 0}
 					    : tl_calls_site(&callgrind->calls, site);
 	TL_TRY(put_function(callgrind, (const char *[]){"ob", "fl", "fn"}, at.function));
@@ -190,7 +196,8 @@ static struct tally_error *put_header(const struct tl_export *export)
 	}
 	fputs("\nsummary:", out);
 	for (size_t i = 0; (event = tally_profile_event(export->profile, i)); i++)
-		fprintf(out, " %" PRIu64 " %" PRIu64, event->selected.period, event->selected.samples);
+		fprintf(out, " %" PRIu64 " %" PRIu64, event->selected.period,
+			event->selected.samples);
 	fputs("\n\n", out);
 	return NULL;
 }

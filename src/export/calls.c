@@ -16,7 +16,8 @@ struct tl_site tl_calls_site(const struct tl_calls *calls, size_t site)
 	uint32_t function = tl_first(&calls->sites, site), line = tl_second(&calls->sites, site);
 	if (line == TL_NONE)
 		return (struct tl_site){function, TL_NONE, 0};
-	return (struct tl_site){function, tl_first(&calls->lines, line), tl_second(&calls->lines, line)};
+	return (struct tl_site){function, tl_first(&calls->lines, line),
+				tl_second(&calls->lines, line)};
 }
 
 /* Moves `node` down through the frames of a place. */
@@ -60,9 +61,9 @@ struct tally_error *tl_calls_build(struct tl_calls *calls, const struct tl_expor
 
 void tl_calls_clear(struct tl_calls *calls)
 {
-	tl_numbering_clear(&calls->files);
-	tl_numbering_clear(&calls->lines);
-	tl_numbering_clear(&calls->sites);
-	tl_numbering_clear(&calls->nodes);
+	tl_pool_clear(&calls->files);
+	tl_pool_clear(&calls->lines);
+	tl_pool_clear(&calls->sites);
+	tl_pool_clear(&calls->nodes);
 	free(TL_TAKE(calls->node_of_stack));
 }

@@ -7,10 +7,10 @@
 
 /* A site is a function, or a line of one. A node is a site under its parent, numbered before it. */
 struct tl_calls {
-	struct tl_numbering files; /* the addresses of their paths */
-	struct tl_numbering lines; /* file, line */
-	struct tl_numbering sites; /* function, one of `lines` or TL_NONE */
-	struct tl_numbering nodes; /* parent or TL_NONE, site */
+	struct tl_pool files; /* the addresses of their paths */
+	struct tl_pool lines; /* file, line */
+	struct tl_pool sites; /* function, one of `lines` or TL_NONE */
+	struct tl_pool nodes; /* parent or TL_NONE, site */
 	uint32_t *node_of_stack;
 };
 
@@ -42,7 +42,7 @@ static inline uint32_t tl_calls_function(const struct tl_calls *calls, size_t no
 
 static inline const char *tl_calls_path(const struct tl_calls *calls, size_t file)
 {
-	return (const char *)(uintptr_t)calls->files.keys[file];
+	return (const char *)(uintptr_t)tl_key(&calls->files, file);
 }
 
 #endif

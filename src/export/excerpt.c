@@ -88,7 +88,8 @@ struct tally_error *tl_put_excerpts(const struct tl_export *export, const struct
 		while (end < count && sites[end].file == sites[first].file)
 			end++;
 		fputs(tl_comma(first), export->out);
-		put_file(export, tl_calls_path(lines, sites[first].file), sites + first, sites + end);
+		put_file(export, tl_calls_path(lines, sites[first].file), sites + first,
+			 sites + end);
 	}
 	fputc(']', export->out);
 	return NULL;

@@ -30,7 +30,8 @@ static struct tally_error *check_choices(const struct tl_export *export)
 	if (options->has_event && options->event >= export->info->event_count)
 		return tl_error(TALLY_ERROR_INVALID, "the profile has no event %u", options->event);
 	if (options->has_module && options->module >= export->info->module_count)
-		return tl_error(TALLY_ERROR_INVALID, "the profile has no module %u", options->module);
+		return tl_error(TALLY_ERROR_INVALID, "the profile has no module %u",
+				options->module);
 	return NULL;
 }
 
@@ -80,7 +81,7 @@ void tl_export_note(const struct tl_export *export, const char *format, ...)
 
 static bool has_weights(const struct tally_profile_event *event)
 {
-	return event->selected.samples || event->selected.period;
+	return !tl_amount_is_zero(event->selected);
 }
 
 uint32_t tl_export_event(const struct tl_export *export)
@@ -100,7 +101,8 @@ uint32_t tl_export_only_event(const struct tl_export *export)
 		const struct tally_profile_event *other = tally_profile_event(export->profile, i);
 		if (i != chosen && has_weights(other))
 			tl_export_note(export, "this format holds one event, %s; %s is left out",
-				       tally_profile_event(export->profile, chosen)->name, other->name);
+				       tally_profile_event(export->profile, chosen)->name,
+				       other->name);
 	}
 	return chosen;
 }
@@ -141,13 +143,14 @@ struct tally_error *tl_export_frames(const struct tl_export *export, uint32_t pl
 
 bool tl_export_is_unknown(const struct tl_export *export, uint32_t function)
 {
-	return strcmp(tally_profile_function(export->profile, function)->name, "[unknown]") == 0;
+	return strcmp(tally_profile_function(export->profile, function)->name, TL_UNKNOWN) == 0;
 }
 
 const char *tl_export_label(const struct tl_export *export, uint32_t function,
 			    char label[TL_LABEL_SIZE])
 {
-	const struct tally_profile_function *named = tally_profile_function(export->profile, function);
+	const struct tally_profile_function *named =
+		tally_profile_function(export->profile, function);
 	if (!tl_export_is_unknown(export, function))
 		return named->name;
 	const char *module = tally_profile_module(export->profile, named->module)->name;

@@ -2,13 +2,10 @@
 #ifndef TL_EXPORT_EXPORT_H
 #define TL_EXPORT_EXPORT_H
 
-#include "base/error.h"
-#include "base/util.h"
+#include "profile/profile.h"
 
 #include <inttypes.h>
 #include <tally/export.h>
-
-#define TL_NONE TALLY_PROFILE_NONE
 
 struct tl_export {
 	struct tally_profile *profile;
@@ -61,11 +58,5 @@ enum {
 #define TL_LABEL(export, function) tl_export_label((export), (function), (char[TL_LABEL_SIZE]){0})
 const char *tl_export_label(const struct tl_export *export, uint32_t function,
 			    char label[TL_LABEL_SIZE]);
-
-static inline void tl_amount_add(struct tally_profile_amount *sum, struct tally_profile_amount more)
-{
-	sum->samples += more.samples;
-	sum->period += more.period;
-}
 
 #endif

@@ -8,14 +8,17 @@ struct track {
 	const struct tl_calls *calls;
 	const struct tally_profile_weight *weights;
 	size_t weight_count;
-	struct tl_numbering nodes, sites;
+	struct tl_pool nodes, sites;
 	uint32_t *path; /* room for every node */
+	bool *added;    /* by node: it is in `nodes` */
 };
 
 static void clear(struct track *track)
 {
-	tl_numbering_clear(&track->nodes);
-	tl_numbering_clear(&track->sites);
+	for (size_t i = 0; i < track->nodes.count; i++)
+		track->added[tl_key(&track->nodes, i)] = false;
+	tl_pool_clear(&track->nodes);
+	tl_pool_clear(&track->sites);
 }
 
 static int by_thread_and_time(const void *first, const void *second)
@@ -38,8 +41,9 @@ static struct tally_error *add_node(struct track *track, uint32_t node, uint32_t
 	size_t depth = 0;
 	do {
 		track->path[depth++] = node;
+		track->added[node] = true;
 		node = tl_calls_parent(track->calls, node);
-	} while (node != TL_NONE && !tl_map_get(&track->nodes.numbers, node));
+	} while (node != TL_NONE && !track->added[node]);
 	while (depth--)
 		TL_TRY(tl_number(&track->nodes, track->path[depth], number));
 	return NULL;
@@ -48,7 +52,8 @@ static struct tally_error *add_node(struct track *track, uint32_t node, uint32_t
 static struct tally_error *put_samples(struct track *track)
 {
 	FILE *out = track->export->out;
-	fputs(",\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[", out);
+	fputs(",\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[",
+	      out);
 	for (size_t i = 0, written = 0; i < track->weight_count; i++) {
 		const struct tally_profile_weight *weight = &track->weights[i];
 		uint32_t stack = 0;
@@ -68,7 +73,7 @@ static struct tally_error *put_stacks(struct track *track)
 	FILE *out = track->export->out;
 	fputs(",\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
 	for (size_t i = 0; i < track->nodes.count; i++) {
-		uint32_t node = (uint32_t)track->nodes.keys[i];
+		uint32_t node = (uint32_t)tl_key(&track->nodes, i);
 		uint32_t parent = tl_calls_parent(track->calls, node), frame;
 		TL_TRY(tl_number(&track->sites, tl_second(&track->calls->nodes, node), &frame));
 		if (parent == TL_NONE) {
@@ -84,7 +89,7 @@ static struct tally_error *put_stacks(struct track *track)
 
 static const struct tally_profile_function *function_of(const struct track *track, size_t frame)
 {
-	struct tl_site site = tl_calls_site(track->calls, track->sites.keys[frame]);
+	struct tl_site site = tl_calls_site(track->calls, tl_key(&track->sites, frame));
 	return tally_profile_function(track->export->profile, site.function);
 }
 
@@ -95,10 +100,12 @@ static void put_frames(const struct track *track)
 	FILE *out = track->export->out;
 	fputs(",\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
 	      "\"implementation\":3,\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,"
-	      "\"subcategory\":8},\"data\":[", out);
+	      "\"subcategory\":8},\"data\":[",
+	      out);
 	for (size_t i = 0; i < track->sites.count; i++)
 		fprintf(out, "%s[%zu,false,0,null,null,null,null,%d,0]", tl_comma(i), i,
-			tally_profile_module(profile, function_of(track, i)->module)->kernel ? 2 : 1);
+			tally_profile_module(profile, function_of(track, i)->module)->kernel ? 2
+											     : 1);
 	fputs("]},\"stringTable\":[", out);
 	for (size_t i = 0; i < track->sites.count; i++) {
 		const struct tally_profile_function *function = function_of(track, i);
@@ -114,7 +121,8 @@ static void put_frames(const struct track *track)
 static struct tally_error *put_track(struct track *track)
 {
 	const struct tl_export *export = track->export;
-	const struct tally_profile_thread *thread = tally_profile_thread(export->profile, track->weights->thread);
+	const struct tally_profile_thread *thread =
+		tally_profile_thread(export->profile, track->weights->thread);
 	tl_put_json(export->out, "\n{\"name\":", thread->name);
 	fprintf(export->out,
 		",\"pid\":%d,\"tid\":%d,\"processType\":\"default\",\"registerTime\":0,"
@@ -132,17 +140,21 @@ static struct tally_error *put_track(struct track *track)
 static void put_meta(const struct tl_export *export, const struct tally_profile_event *event)
 {
 	FILE *out = export->out;
-	bool timed = event->nanoseconds && event->selected.period > event->selected.samples && event->selected.samples;
-	tl_put_json(out, "{\"meta\":{\"product\":", export->info->command ? export->info->command : "Tally");
+	bool timed = event->nanoseconds && event->selected.period > event->selected.samples &&
+		     event->selected.samples;
+	tl_put_json(out, "{\"meta\":{\"product\":",
+		    export->info->command ? export->info->command : "Tally");
 	fputs(",\"interval\":", out);
 	put_milliseconds(out, timed ? event->selected.period / event->selected.samples : 1000000);
 	fputs(",\"version\":24,\"startTime\":0,\"shutdownTime\":null,\"processType\":0,"
-	      "\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,\"presymbolicated\":true,"
+	      "\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":0,\"presymbolicated\":"
+	      "true,"
 	      "\"markerSchema\":[],\"categories\":["
 	      "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
 	      "{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
 	      "{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]}]},"
-	      "\"libs\":[],\"processes\":[],\"pausedRanges\":[]", out);
+	      "\"libs\":[],\"processes\":[],\"pausedRanges\":[]",
+	      out);
 }
 
 struct tally_error *tl_export_firefox(struct tl_export *export)
@@ -150,8 +162,10 @@ struct tally_error *tl_export_firefox(struct tl_export *export)
 	TL_AUTO_CALLS struct tl_calls calls = {0};
 	TL_TRY(tl_calls_build(&calls, export, false));
 	TL_AUTO_FREE uint32_t *path = calloc(calls.nodes.count + 1, sizeof(*path));
-	TL_AUTO_FREE struct tally_profile_weight *weights = calloc(export->weight_count + 1, sizeof(*weights));
-	if (!path || !weights)
+	TL_AUTO_FREE struct tally_profile_weight *weights =
+		calloc(export->weight_count + 1, sizeof(*weights));
+	TL_AUTO_FREE bool *added = calloc(calls.nodes.count + 1, sizeof(*added));
+	if (!path || !weights || !added)
 		return tl_no_memory();
 	uint32_t event = tl_export_only_event(export);
 	size_t count = 0;
@@ -159,7 +173,8 @@ struct tally_error *tl_export_firefox(struct tl_export *export)
 		if (export->weights[i].event == event && export->weights[i].amount.samples)
 			weights[count++] = export->weights[i];
 	if (!count)
-		return tl_error(TALLY_ERROR_INVALID, "%s has no samples, and the Firefox Profiler needs some",
+		return tl_error(TALLY_ERROR_INVALID,
+				"%s has no samples, and the Firefox Profiler needs some",
 				tally_profile_event(export->profile, event)->name);
 	qsort(weights, count, sizeof(*weights), by_thread_and_time);
 
@@ -168,8 +183,13 @@ struct tally_error *tl_export_firefox(struct tl_export *export)
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && weights[end].thread == weights[first].thread)
 			end++;
-		TL_CLEANUP(clear) struct track track = {.export = export, .calls = &calls,
-			.weights = weights + first, .weight_count = end - first, .path = path};
+		TL_CLEANUP(clear)
+		struct track track = {.export = export,
+				      .calls = &calls,
+				      .weights = weights + first,
+				      .weight_count = end - first,
+				      .path = path,
+				      .added = added};
 		fputs(tl_comma(first), export->out);
 		TL_TRY(put_track(&track));
 	}

@@ -30,7 +30,7 @@ struct page {
 	const struct tl_export *export;
 	struct tl_calls calls;
 	struct tl_calls lines; /* only sites: those of the samples' own lines */
-	struct tl_numbering modules, threads;
+	struct tl_pool modules, threads;
 	struct hit *hits;
 	size_t hit_count;
 	uint32_t slots_per_slice;
@@ -40,8 +40,8 @@ static void clear(struct page *page)
 {
 	tl_calls_clear(&page->calls);
 	tl_calls_clear(&page->lines);
-	tl_numbering_clear(&page->modules);
-	tl_numbering_clear(&page->threads);
+	tl_pool_clear(&page->modules);
+	tl_pool_clear(&page->threads);
 	free(page->hits);
 }
 
@@ -60,7 +60,8 @@ static struct tally_error *make_hit(struct page *page, const struct tally_profil
 	const struct tally_profile_frame *frames;
 	size_t count;
 	uint32_t line = TL_NONE, thread;
-	TL_TRY(tl_export_frames(page->export, tl_export_leaf(page->export, weight->stack), &frames, &count));
+	TL_TRY(tl_export_frames(page->export, tl_export_leaf(page->export, weight->stack), &frames,
+				&count));
 	if (frames->file && frames->line)
 		TL_TRY(tl_calls_add_site(&page->lines, frames, &line));
 	TL_TRY(tl_number(&page->threads, weight->thread, &thread));
@@ -110,7 +111,7 @@ static void put_event(const struct page *page, const struct tally_profile_event 
 		      const struct hit *hits, size_t count)
 {
 	static const char *const names[] = {
-		[NODE] = "node", [LINE] = "line", [THREAD] = "thread",
+		[NODE] = "node",   [LINE] = "line",       [THREAD] = "thread",
 		[SLICE] = "slice", [SAMPLES] = "samples", [WEIGHT] = "weight",
 	};
 	FILE *out = page->export->out;
@@ -123,8 +124,11 @@ static void put_event(const struct page *page, const struct tally_profile_event 
 			unresolved += hits[i].at[SAMPLES];
 	}
 	tl_put_json(out, "\n{\"name\":", event->name);
-	fprintf(out, ",\"samples\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"cut\":%" PRIu64 ",\"unresolved\":%" PRIu64 ",\"hits\":{",
-		event->selected.samples, event->all.samples - event->selected.samples, cut, unresolved);
+	fprintf(out,
+		",\"samples\":%" PRIu64 ",\"filtered\":%" PRIu64 ",\"cut\":%" PRIu64
+		",\"unresolved\":%" PRIu64 ",\"hits\":{",
+		event->selected.samples, event->all.samples - event->selected.samples, cut,
+		unresolved);
 	for (enum column column = NODE; column < COLUMN_COUNT; column++) {
 		fprintf(out, "%s\n\"%s\":[", tl_comma(column - NODE), names[column]);
 		for (size_t i = 0; i < count; i++)
@@ -152,10 +156,11 @@ static void put_events(const struct page *page)
 static void put_nodes(const struct page *page)
 {
 	FILE *out = page->export->out;
-	const struct tl_numbering *nodes = &page->calls.nodes;
+	const struct tl_pool *nodes = &page->calls.nodes;
 	fputs(",\n\"nodes\":{\"up\":[", out);
 	for (uint32_t i = 0; i < nodes->count; i++)
-		fprintf(out, "%s%u", tl_comma(i), tl_first(nodes, i) == TL_NONE ? 0 : i - tl_first(nodes, i));
+		fprintf(out, "%s%u", tl_comma(i),
+			tl_first(nodes, i) == TL_NONE ? 0 : i - tl_first(nodes, i));
 	fputs("],\n\"fn\":[", out);
 	for (size_t i = 0; i < nodes->count; i++)
 		fprintf(out, "%s%u", tl_comma(i), tl_second(nodes, i));
@@ -165,7 +170,8 @@ static void put_nodes(const struct page *page)
 /* The page's functions are the sites of the call tree. */
 static const struct tally_profile_function *function_of(const struct page *page, size_t site)
 {
-	return tally_profile_function(page->export->profile, tl_calls_site(&page->calls, site).function);
+	return tally_profile_function(page->export->profile,
+				      tl_calls_site(&page->calls, site).function);
 }
 
 static struct tally_error *put_functions(struct page *page)
@@ -182,7 +188,8 @@ static struct tally_error *put_functions(struct page *page)
 	}
 	fputs("]},\n\"modules\":[", out);
 	for (size_t i = 0; i < page->modules.count; i++) {
-		const struct tally_profile_module *module = tally_profile_module(page->export->profile, page->modules.keys[i]);
+		const struct tally_profile_module *module =
+			tally_profile_module(page->export->profile, tl_key(&page->modules, i));
 		tl_put_json(out, i ? ",{\"name\":" : "{\"name\":", module->name);
 		fprintf(out, ",\"kernel\":%s}", module->kernel ? "true" : "false");
 	}
@@ -199,7 +206,8 @@ static struct tally_error *put_lines(struct page *page)
 		struct tally_profile_frame whole = {.function = site.function};
 		uint32_t function;
 		TL_TRY(tl_calls_add_site(&page->calls, &whole, &function));
-		fprintf(out, "%s{\"fn\":%u,\"file\":%u,\"number\":%u}", tl_comma(i), function, site.file, site.line);
+		fprintf(out, "%s{\"fn\":%u,\"file\":%u,\"number\":%u}", tl_comma(i), function,
+			site.file, site.line);
 	}
 	fputc(']', out);
 	return tl_put_excerpts(page->export, &page->lines);
@@ -210,7 +218,8 @@ static void put_threads(const struct page *page)
 	FILE *out = page->export->out;
 	fputs(",\n\"threads\":[", out);
 	for (size_t i = 0; i < page->threads.count; i++) {
-		const struct tally_profile_thread *thread = tally_profile_thread(page->export->profile, page->threads.keys[i]);
+		const struct tally_profile_thread *thread =
+			tally_profile_thread(page->export->profile, tl_key(&page->threads, i));
 		tl_put_json(out, i ? ",{\"name\":" : "{\"name\":", thread->name);
 		fprintf(out, ",\"pid\":%d,\"tid\":%d}", thread->pid, thread->tid);
 	}
@@ -227,8 +236,9 @@ static struct tally_error *put_header(const struct page *page)
 	tl_put_json(out, "{\"command\":", info->command ? info->command : "");
 	tl_put_json(out, ",\"host\":", info->host ? info->host : "");
 	tl_put_json(out, ",\"arch\":", info->arch ? info->arch : "");
-	fprintf(out, ",\"complete\":%s,\"lost\":%" PRIu64 ",\"throttles\":%" PRIu64 ",\"duration\":%" PRIu64
-		",\"sliceTime\":%" PRIu64 ",\"slices\":%u,\"notes\":[",
+	fprintf(out,
+		",\"complete\":%s,\"lost\":%" PRIu64 ",\"throttles\":%" PRIu64
+		",\"duration\":%" PRIu64 ",\"sliceTime\":%" PRIu64 ",\"slices\":%u,\"notes\":[",
 		info->complete ? "true" : "false", info->lost, info->throttles, info->duration_ns,
 		info->slot_ns * page->slots_per_slice,
 		(TL_MAX(info->slot_count, 1) - 1) / page->slots_per_slice + 1);

@@ -1,18 +1,20 @@
-/* Numbers keys from 0, in the order in which they first come. Zeroed, it is empty. */
+/* Pools whose items are bare 64-bit keys: they number those in the order of their coming. */
 #ifndef TL_EXPORT_NUMBERING_H
 #define TL_EXPORT_NUMBERING_H
 
 #include "base/error.h"
-#include "base/map.h"
+#include "profile/pool.h"
 
-struct tl_numbering {
-	uint64_t *keys; /* by number */
-	size_t count;
-	struct tl_map numbers;
-};
+static inline struct tally_error *tl_number(struct tl_pool *pool, uint64_t key, uint32_t *number)
+{
+	*number = TL_INTERN(pool, &key, sizeof(key));
+	return *number == TL_NONE ? tl_no_memory() : NULL;
+}
 
-struct tally_error *tl_number(struct tl_numbering *numbering, uint64_t key, uint32_t *number);
-void tl_numbering_clear(struct tl_numbering *numbering);
+static inline uint64_t tl_key(const struct tl_pool *pool, size_t number)
+{
+	return ((const uint64_t *)pool->items)[number];
+}
 
 /* Most keys are pairs. */
 static inline uint64_t tl_pair(uint32_t first, uint32_t second)
@@ -20,14 +22,14 @@ static inline uint64_t tl_pair(uint32_t first, uint32_t second)
 	return (uint64_t)first << 32 | second;
 }
 
-static inline uint32_t tl_first(const struct tl_numbering *pairs, size_t number)
+static inline uint32_t tl_first(const struct tl_pool *pairs, size_t number)
 {
-	return (uint32_t)(pairs->keys[number] >> 32);
+	return (uint32_t)(tl_key(pairs, number) >> 32);
 }
 
-static inline uint32_t tl_second(const struct tl_numbering *pairs, size_t number)
+static inline uint32_t tl_second(const struct tl_pool *pairs, size_t number)
 {
-	return (uint32_t)pairs->keys[number];
+	return (uint32_t)tl_key(pairs, number);
 }
 
 #endif

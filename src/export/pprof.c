@@ -55,9 +55,9 @@ struct pprof {
 	struct tl_protobuf body, strings;
 	size_t string_count;
 	struct tl_map kept_strings; /* their numbers, by address */
-	struct tl_numbering places;
-	struct tl_numbering functions; /* function, the string of its file */
-	uint64_t *module_ends;         /* 0 for a module that no stack has */
+	struct tl_pool places;
+	struct tl_pool functions; /* function, the string of its file */
+	uint64_t *module_ends;    /* 0 for a module that no stack has */
 };
 
 static void clear(struct pprof *pprof)
@@ -65,8 +65,8 @@ static void clear(struct pprof *pprof)
 	free(pprof->body.bytes);
 	free(pprof->strings.bytes);
 	tl_map_clear(&pprof->kept_strings, NULL);
-	tl_numbering_clear(&pprof->places);
-	tl_numbering_clear(&pprof->functions);
+	tl_pool_clear(&pprof->places);
+	tl_pool_clear(&pprof->functions);
 	free(pprof->module_ends);
 }
 
@@ -113,7 +113,8 @@ static void put_types(struct pprof *pprof)
 	const struct tally_profile_event *event;
 	size_t count = kept_string(pprof, "count");
 	for (size_t i = 0; (event = tally_profile_event(export->profile, i)); i++) {
-		size_t samples = export->info->event_count == 1 ? kept_string(pprof, "samples")
+		size_t samples = export->info->event_count == 1
+					 ? kept_string(pprof, "samples")
 					 : add_string(pprof, event->name, "_samples");
 		size_t name = kept_string(pprof, event->name);
 		size_t unit = event->nanoseconds ? kept_string(pprof, "nanoseconds") : count;
@@ -134,7 +135,8 @@ static void put_labels(struct pprof *pprof, const struct tally_profile_thread *t
 		 (uint64_t)thread->tid);
 }
 
-static struct tally_error *put_sample(struct pprof *pprof, const struct tally_profile_weight *weight)
+static struct tally_error *put_sample(struct pprof *pprof,
+				      const struct tally_profile_weight *weight)
 {
 	const struct tl_export *export = pprof->export;
 	struct tl_protobuf *body = &pprof->body;
@@ -164,11 +166,12 @@ static struct tally_error *put_sample(struct pprof *pprof, const struct tally_pr
 static struct tally_error *put_location(struct pprof *pprof, size_t number)
 {
 	struct tl_protobuf *body = &pprof->body;
-	uint32_t index = (uint32_t)pprof->places.keys[number];
+	uint32_t index = (uint32_t)tl_key(&pprof->places, number);
 	const struct tally_profile_frame *frames;
 	size_t count;
 	TL_TRY(tl_export_frames(pprof->export, index, &frames, &count));
-	const struct tally_profile_place *place = tally_profile_place(pprof->export->profile, index);
+	const struct tally_profile_place *place =
+		tally_profile_place(pprof->export->profile, index);
 	uint64_t *end = &pprof->module_ends[place->module];
 	*end = TL_MAX(*end, place->offset + (place->offset < UINT64_MAX));
 
@@ -179,7 +182,8 @@ static struct tally_error *put_location(struct pprof *pprof, size_t number)
 	for (size_t i = 0; i < count; i++) {
 		uint32_t function, file = (uint32_t)kept_string(pprof, frames[i].file);
 		TL_TRY(tl_number(&pprof->functions, tl_pair(frames[i].function, file), &function));
-		put_pair(body, LOCATION_LINE, LINE_FUNCTION, function + 1, LINE_NUMBER, frames[i].line);
+		put_pair(body, LOCATION_LINE, LINE_FUNCTION, function + 1, LINE_NUMBER,
+			 frames[i].line);
 	}
 	tl_protobuf_end(body, start);
 	return NULL;
@@ -192,7 +196,8 @@ static void put_function(struct pprof *pprof, size_t number)
 	const char *symbol = tally_profile_function(pprof->export->profile, function)->symbol;
 	size_t start = tl_protobuf_begin(body, PROFILE_FUNCTION);
 	tl_protobuf_number(body, ANY_ID, number + 1);
-	tl_protobuf_number(body, FUNCTION_NAME, add_string(pprof, TL_LABEL(pprof->export, function), ""));
+	tl_protobuf_number(body, FUNCTION_NAME,
+			   add_string(pprof, TL_LABEL(pprof->export, function), ""));
 	tl_protobuf_number(body, FUNCTION_SYMBOL, kept_string(pprof, symbol));
 	tl_protobuf_number(body, FUNCTION_FILE, tl_second(&pprof->functions, number));
 	tl_protobuf_end(body, start);
@@ -202,7 +207,8 @@ static void put_function(struct pprof *pprof, size_t number)
 static void put_mapping(struct pprof *pprof, uint32_t index)
 {
 	struct tl_protobuf *body = &pprof->body;
-	const struct tally_profile_module *module = tally_profile_module(pprof->export->profile, index);
+	const struct tally_profile_module *module =
+		tally_profile_module(pprof->export->profile, index);
 	char build_id[2 * sizeof(module->build_id.bytes) + 1] = "";
 	for (size_t i = 0; i < module->build_id.size; i++)
 		snprintf(build_id + 2 * i, 3, "%02x", module->build_id.bytes[i]);
@@ -261,8 +267,9 @@ static struct tally_error *put_gzipped(const struct pprof *pprof)
 		GZIP_WINDOW = 16 + MAX_WBITS
 	};
 	if (pprof->strings.size + pprof->body.size > INT_MAX)
-		return tl_with_fix(tl_error(TALLY_ERROR_LIMIT, "a pprof profile holds at most 2 GiB"),
-				   "choose fewer threads, or a shorter time");
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_LIMIT, "a pprof profile holds at most 2 GiB"),
+			"choose fewer threads, or a shorter time");
 	z_stream stream = {0};
 	if (pprof->body.no_memory || pprof->strings.no_memory ||
 	    deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,

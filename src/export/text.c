@@ -62,7 +62,8 @@ void tl_put_text(FILE *out, const char *text, enum tl_syntax syntax)
 		if (instead)
 			fputs(instead, out);
 		else
-			fprintf(out, "%sx%02x", syntax == TL_JSON ? "\\\\" : "\\", (unsigned char)*text);
+			fprintf(out, "%sx%02x", syntax == TL_JSON ? "\\\\" : "\\",
+				(unsigned char)*text);
 		unwritten = ++text;
 	}
 	fputs(unwritten, out);
