@@ -96,10 +96,12 @@ TEST(a_cached_vdso_whose_entry_only_jumps)
 		   ".text; body: .cfi_startproc; .skip 16; .cfi_endproc; .skip 16\n"
 		   ".globl now; now: .byte 0xe9; .long body - . - 4; .size now, 5\n");
 	run_in(cache,
-	       "x86_64-linux-gnu-gcc -shared -nostdlib v.s -Wl,--build-id=0xabcd -o whole; "
-	       "mkdir -p .build-id/ab/cd; x86_64-linux-gnu-strip whole -o .build-id/ab/cd/vdso");
+	       "x86_64-linux-gnu-gcc -shared -nostdlib v.s -Wl,--build-id=0xabcdef01 -o whole; "
+	       "mkdir -p .build-id/ab/cdef01; x86_64-linux-gnu-strip whole -o "
+	       ".build-id/ab/cdef01/vdso");
 	struct tally_symbol_options options = {.size = sizeof(options), .build_id_cache = cache};
-	struct tl_mmap mmap = {.length = 8192, .path = "[vdso]", .build_id = {2, {0xab, 0xcd}}};
+	struct tl_mmap mmap = {
+		.length = 8192, .path = "[vdso]", .build_id = {4, {0xab, 0xcd, 0xef, 1}}};
 	struct tl_module *module = module_for(&options, (struct sighting){.mmap = mmap});
 	uint64_t body = address_of(text_of("%s/whole", cache), "body");
 	assert_string_equal(name_at(module, body + 15), "now");
