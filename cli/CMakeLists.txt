@@ -1,19 +1,24 @@
 file(GLOB_RECURSE common CONFIGURE_DEPENDS common/*.c)
 file(GLOB_RECURSE profile CONFIGURE_DEPENDS profile/*.c)
 file(GLOB_RECURSE counting CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM counting ${common} ${profile})
+file(GLOB_RECURSE results CONFIGURE_DEPENDS stat/*.c saved/*.c)
+list(REMOVE_ITEM counting ${common} ${profile} ${results})
 
 add_library(cli_common OBJECT ${common})
 target_include_directories(cli_common PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 
+# Counts and their saved form. Each program takes what it needs.
+add_library(cli_results STATIC ${results})
+target_include_directories(cli_results PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+
 # Linked statically: one library fewer to load is a measurable part of start-up.
 add_executable(tally ${counting})
-target_link_libraries(tally PRIVATE cli_common tally_static)
+target_link_libraries(tally PRIVATE cli_common cli_results tally_static)
 
 # The commands that need more libraries. tally execs this program for them.
 add_executable(tally-profile ${profile})
 target_link_libraries(tally-profile PRIVATE
-  cli_common tally_profile_static traceevent ncursesw tinfo)
+  cli_common cli_results tally_profile_static traceevent ncursesw tinfo)
 add_dependencies(tally tally-profile)
 
 file(RELATIVE_PATH bin_to_libexec

@@ -5,6 +5,7 @@
 COMMAND(stat, "count events on a command, on running programs or on CPUs")
 PROFILE_COMMAND(record, "sample a program and its call stacks into a log")
 PROFILE_COMMAND(dump, "print the records of a log")
+COMMAND(compare, "say how commands or saved results differ, and how surely")
 COMMAND(metrics, "list the metrics of this machine")
 COMMAND(list, "list and search the events of a machine")
 COMMAND(cpus, "show the core types, their PMUs and counters")

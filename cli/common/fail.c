@@ -77,6 +77,16 @@ void *allocated(void *memory)
 	return memory;
 }
 
+char *formatted(const char *format, ...)
+{
+	char *text;
+	va_list args;
+	va_start(args, format);
+	int length = vasprintf(&text, format, args);
+	va_end(args);
+	return allocated(length < 0 ? NULL : text);
+}
+
 void flush_or_fail(FILE *out, const char *name)
 {
 	if (fflush(out) != 0 || ferror(out))

@@ -24,6 +24,9 @@ _Noreturn __attribute__((format(printf, 2, 3))) void fail_with_fix(const char *f
 /* Returns the result of an allocation, or exits if it is NULL. */
 __attribute__((returns_nonnull)) void *allocated(void *memory);
 
+/* A malloc'ed text. Exits without memory. */
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const char *format, ...);
+
 /* Exits if anything written to the stream was lost. */
 void flush_or_fail(FILE *out, const char *name);
 

@@ -1,4 +1,5 @@
 /* Counts as a table for people. */
+#include "stat/amount.h"
 #include "stat/report.h"
 
 #include <inttypes.h>
@@ -11,19 +12,6 @@ enum {
 	ROWS_PER_HEADER = 40,
 	MAX_OPERAND_ROWS = 24
 };
-
-/* Commas in every locale, like the rest of the output. */
-static char *grouped(const char *number, char text[NUMBER_SIZE * 2])
-{
-	size_t digits = strspn(number, "0123456789"), length = 0;
-	for (size_t i = 0; number[i]; i++) {
-		if (i && i < digits && (digits - i) % 3 == 0)
-			text[length++] = ',';
-		text[length++] = number[i];
-	}
-	text[length] = '\0';
-	return text;
-}
 
 static bool is_time(const struct tally_event *event)
 {
@@ -42,16 +30,7 @@ static char *format_count(const struct tally_event *event, uint64_t sum, uint64_
 		snprintf(number, sizeof(number), mean < 1 ? "%.2g" : "%.1f", mean);
 	else
 		snprintf(number, sizeof(number), "%" PRIu64, (sum + runs / 2) / runs);
-	return grouped(number, text);
-}
-
-/* Two significant digits, and never an exponent. */
-static char *format_percent(double percent, char text[NUMBER_SIZE])
-{
-	int decimals = percent >= 10 || percent == 0 ? 0 : percent >= 1 ? 1 : 2;
-	if (percent > 0 && percent < 0.01)
-		percent = 0.01;
-	snprintf(text, NUMBER_SIZE, "%.*f%%", decimals, percent);
+	snprintf(text, NUMBER_SIZE * 2, "%s", grouped(number).text);
 	return text;
 }
 
@@ -92,8 +71,7 @@ static void add_trust(struct table *table, const struct tally_event *event,
 		uint64_t below = reading->value - reading->low,
 			 above = reading->high - reading->value;
 		double margin = (double)(below > above ? below : above);
-		table_add(table, STYLE_PLAIN, "estimate ±%s",
-			  format_percent(100 * margin / value, text));
+		table_add(table, STYLE_PLAIN, "estimate ±%s", share_of(margin / value).text);
 	} else {
 		table_add(table, STYLE_CAUTION, "estimate %s to %s",
 			  format_count(event, reading->low, runs, text),
@@ -103,11 +81,9 @@ static void add_trust(struct table *table, const struct tally_event *event,
 
 static void add_spread(struct table *table, const struct variation *variation)
 {
-	char text[NUMBER_SIZE];
 	if (variation && variation->runs > 1 && variation->mean > 0)
 		table_add(table, STYLE_PLAIN, "±%s",
-			  format_percent(100 * variation_deviation(variation) / variation->mean,
-					 text));
+			  share_of(variation_deviation(variation) / variation->mean).text);
 	else
 		table_skip(table);
 }
@@ -253,14 +229,12 @@ static void print_summary(FILE *out, const struct request *request, const struct
 	if (control->runs > 1 && control->mean > 0)
 		fprintf(out, "%" PRIu64 " exact runs; their counts of %s lie within %s\n",
 			control->runs, result->control,
-			format_percent(100 * (control->most - control->least) / control->mean,
-				       text));
+			share_of((control->most - control->least) / control->mean).text);
 	fprintf(out, "%s", format_seconds(result->elapsed_ns / result->runs, text));
 	if (result->runs > 1)
 		fprintf(out, " ±%s",
-			format_percent(100 * variation_deviation(&result->elapsed) /
-					       result->elapsed.mean,
-				       text));
+			share_of(variation_deviation(&result->elapsed) / result->elapsed.mean)
+				.text);
 	fputs(" elapsed", out);
 	if (result->has_exit && request_counts_command(request))
 		fprintf(out, ", %s user, %s system",

@@ -2,6 +2,7 @@
 
 #include "common/fail.h"
 #include "common/options.h"
+#include "common/origin.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ static const char usage[] =
 	"\nWhere\n" TARGET_HELP "\nOutput\n"
 	"  -o, --output FILE   tally.data by default; - is stdout. An earlier one becomes "
 	"FILE.old\n"
+	"                      %h, %r and %p stand for the host, MPI rank and process id\n"
 	"  -z, --compression-level[=N]  compress with zstd, from 1 to 19\n"
 	"  -m, --mmap-pages N  the size of each CPU's ring, in pages or as in 8M\n"
 	"  -q, --quiet         print no summary, only notes\n"
@@ -187,10 +189,12 @@ void record_request_parse(int argc, char **argv, struct record_request *request)
 	const char *mistake = find_mistake(request);
 	if (mistake)
 		fail_with_fix("'tally record --help' has the options and examples", "%s", mistake);
+	request->output = request->expanded_output = expand_path(request->output);
 }
 
 void record_request_clear(struct record_request *request)
 {
 	free(request->specs);
+	free(request->expanded_output);
 	free(request->where.ids);
 }

@@ -27,7 +27,8 @@ struct record_request {
 	char **command; /* NULL for none */
 	struct target_choice where;
 
-	const char *output; /* "-" is stdout */
+	const char *output;    /* "-" is stdout */
+	char *expanded_output; /* owns it */
 	int compression;
 	bool quiet;
 };

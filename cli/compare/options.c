@@ -1,0 +1,119 @@
+#include "common/options.h"
+#include "common/fail.h"
+#include "compare/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+	"Usage: tally compare [OPTIONS] 'COMMAND A' 'COMMAND B'...\n"
+	"       tally compare [OPTIONS] A.json B.json...\n\n"
+	"Runs commands in turns, and says how each differs from the first in time, peak\n"
+	"memory, events and metrics. A JSON result of stat, merge or compare can stand in\n"
+	"for any command. All the intervals hold together with 99% confidence.\n"
+	"\nWhat to compare, beside time and peak memory\n"
+	"  -e, --event EVENTS  by default task-clock, page-faults, cycles, instructions\n"
+	"  -M, --metrics LIST  such as cpi or caches; see 'tally metrics'\n"
+	"      --events DIR    read vendors' event tables there, not the imported ones\n"
+	"\nRuns\n"
+	"  -r, --repeat N      runs of each; by default 10, and up to 100 within 3 s\n"
+	"  -w, --warmup N      runs of each before those; by default 1\n"
+	"      --show-output   let the commands write to stderr\n"
+	"\nAs a gate\n"
+	"      --fail-above PERCENT  exit with 1 if a measure surely rose by more\n"
+	"      --gate NAMES          watch only these, such as instructions,peak-memory\n"
+	"\nOutput, to stdout\n"
+	"      --format FORMAT text, json or markdown; --json and --markdown are short\n"
+	"  -o, --output FILE   write there\n"
+	"\nExamples:\n"
+	"  tally compare 'gzip -1 -c big.file' 'gzip -9 -c big.file'\n"
+	"  tally compare -e instructions:u --fail-above 2 --markdown old/app new/app\n"
+	"  tally compare --json -o base.json ./app    # save a baseline\n"
+	"  tally compare --fail-above 2 --gate instructions base.json ./app\n"
+	"\nThe exit status is 1 only for --fail-above. It is 126 or 127 if a command cannot\n"
+	"run, and 125 if one fails, if Tally fails, or if the gate cannot judge.\n";
+
+enum {
+	MAX_RUNS = 1000000,
+	OPTION_SHOW_OUTPUT = 256,
+	OPTION_FAIL_ABOVE,
+	OPTION_GATE,
+	OPTION_FORMAT,
+	OPTION_MARKDOWN
+};
+
+static const struct option options[] = {
+	{"event", required_argument, NULL, 'e'},
+	{"metrics", required_argument, NULL, 'M'},
+	{"events", required_argument, NULL, OPTION_EVENTS},
+	{"repeat", required_argument, NULL, 'r'},
+	{"runs", required_argument, NULL, 'r'},
+	{"warmup", required_argument, NULL, 'w'},
+	{"show-output", no_argument, NULL, OPTION_SHOW_OUTPUT},
+	{"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
+	{"gate", required_argument, NULL, OPTION_GATE},
+	{"format", required_argument, NULL, OPTION_FORMAT},
+	{"json", no_argument, NULL, 'j'},
+	{"markdown", no_argument, NULL, OPTION_MARKDOWN},
+	{"output", required_argument, NULL, 'o'},
+	{"help", no_argument, NULL, 'h'},
+	{0},
+};
+
+static double parse_percent(const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	const char *rest = end + strspn(end, " \t");
+	rest += *rest == '%';
+	if (end == text || rest[strspn(rest, " \t\r\n")] || !(percent >= 0 && percent <= 1e9))
+		fail_with_fix("write it as 2 or 0.5%",
+			      "--fail-above needs a percentage of 0 or more, not '%s'", text);
+	return percent;
+}
+
+static void take_option(struct comparison *comparison, int option)
+{
+	static const char *const layouts[] = {"text", "json", "markdown", NULL};
+	struct request *request = &comparison->request;
+	if (option == 'e' || option == 'M')
+		request->wishes[request->wish_count++] =
+			(struct wish){.text = optarg, .is_metrics = option == 'M'};
+	else if (option == 'r')
+		request->runs = parse_number("-r", optarg, 2, MAX_RUNS);
+	else if (option == 'w')
+		comparison->warmups = parse_number("--warmup", optarg, 0, MAX_RUNS);
+	else if (option == OPTION_SHOW_OUTPUT)
+		comparison->show_output = true;
+	else if (option == OPTION_FAIL_ABOVE)
+		comparison->fail_above = parse_percent(optarg);
+	else if (option == OPTION_GATE)
+		comparison->gate = optarg;
+	else if (option == OPTION_FORMAT)
+		comparison->layout = (enum layout)parse_choice("--format", optarg, layouts);
+	else if (option == 'j' || option == OPTION_MARKDOWN)
+		comparison->layout = option == 'j' ? LAYOUT_JSON : LAYOUT_MARKDOWN;
+	else if (option == 'o')
+		request->output = optarg;
+	else
+		catalog_option(&request->catalog, option);
+}
+
+void comparison_parse(int argc, char **argv, struct comparison *comparison)
+{
+	*comparison = (struct comparison){.warmups = 1, .fail_above = NAN};
+	comparison->request.wishes = allocated(calloc((size_t)argc, sizeof(struct wish)));
+	for (int option; (option = next_option(argc, argv, ":e:M:r:w:jo:h", options)) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			flush_or_fail(stdout, "standard output");
+			exit(0);
+		}
+		take_option(comparison, option);
+	}
+	comparison->operands = argv + optind;
+	comparison->operand_count = (size_t)(argc - optind);
+	if (comparison->gate && isnan(comparison->fail_above))
+		fail("--gate needs --fail-above PERCENT");
+}

@@ -1,0 +1,20 @@
+/* Numbers as people read them. */
+#ifndef CLI_STAT_AMOUNT_H
+#define CLI_STAT_AMOUNT_H
+
+#include <stddef.h>
+
+struct amount {
+	char text[96];
+};
+
+/* "12.3 ms", "4.50 MiB" or "1,234,567". Of other units, only "%" is shown. */
+struct amount amount_of(double value, const char *unit);
+
+/* A share as a percentage with two significant digits, and never an exponent. */
+struct amount share_of(double share);
+
+/* Puts commas between the thousands, in every locale. */
+struct amount grouped(const char *number);
+
+#endif
