@@ -76,6 +76,15 @@ static struct tally_error *check_signal(const struct tally_sampler *sampler)
 
 static struct tally_error *send_signals(const struct tl_source *source, int signal)
 {
+#if defined(__aarch64__)
+	/* The trap comes before the access, which traps again when the handler returns to it. */
+	if (source->stream->attr.type == PERF_TYPE_BREAKPOINT)
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_UNSUPPORTED,
+				 "on Arm, a signal would make '%s' count an access twice",
+				 source->stream->counter->event->public.spec),
+			"poll the sampler's descriptor instead");
+#endif
 	struct f_owner_ex owner = {F_OWNER_TID, source->tid};
 	if (fcntl(source->fd, F_SETOWN_EX, &owner) < 0 || fcntl(source->fd, F_SETSIG, signal) < 0 ||
 	    fcntl(source->fd, F_SETFL, O_ASYNC) < 0)

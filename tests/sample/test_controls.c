@@ -24,9 +24,22 @@ static void write_slowly(size_t word, uint64_t times)
 	}
 }
 
-static struct tally_sampler *signalling(const char *specs, struct tally_overflow_options options)
+static void need_signalling_breakpoints(void)
 {
 	need_event(watch_spec(0));
+#if defined(__aarch64__)
+	struct tally_sampler *sampler =
+		sampler_of(watch_spec(0), (struct tally_sampler_options){.signal = SIGIO});
+	assert_error(tally_meter_attach(tally_sampler_meter(sampler), NULL),
+		     TALLY_ERROR_UNSUPPORTED, "twice");
+	tally_sampler_free(sampler);
+	SKIP_BECAUSE("breakpoints cannot signal on Arm");
+#endif
+}
+
+static struct tally_sampler *signalling(const char *specs, struct tally_overflow_options options)
+{
+	need_signalling_breakpoints();
 	struct tally_sampler *sampler =
 		sampler_of(specs, (struct tally_sampler_options){.signal = SIGIO,
 								 .fields = TALLY_WITH_COUNTS});
@@ -83,7 +96,7 @@ static void *run_writer(void *context)
 
 TEST(each_thread_gets_its_own_overflows_with_the_interrupted_context)
 {
-	need_event(watch_spec(0));
+	need_signalling_breakpoints();
 	struct tally_sampler *sampler = sampler_of(
 		watch_spec(0), (struct tally_sampler_options){.signal = SIGIO, .period = 10});
 	assert_int_equal(tally_sampler_fd(sampler), -1);

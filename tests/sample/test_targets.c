@@ -279,7 +279,9 @@ TEST(throttling_is_counted_and_noted)
 
 TEST(an_event_that_cannot_overflow_can_be_read_by_a_timer)
 {
-	need_event("msr/tsc/");
+	if (access("/sys/bus/event_source/devices/msr", F_OK) < 0)
+		SKIP_BECAUSE("this machine has no msr PMU");
+	need_root();
 	struct tally_sampler *sampler = sampler_of("msr/tsc/", (struct tally_sampler_options){0});
 	assert_error(tally_meter_attach(tally_sampler_meter(sampler), NULL),
 		     TALLY_ERROR_UNSUPPORTED, "{cpu-clock,msr/tsc/}");
