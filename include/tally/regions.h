@@ -1,0 +1,47 @@
+/*
+ * Markers for a program's own source. They do nothing unless the program runs under `tally stat`
+ * or `tally record`, or TALLY_EVENTS, TALLY_METRICS or TALLY_OUTPUT is set. They never fail: a
+ * mistake is reported with the results. They work on any thread, and not in signal handlers.
+ */
+#ifndef TALLY_REGIONS_H
+#define TALLY_REGIONS_H
+
+#include <tally/api.h>
+
+TALLY_BEGIN
+
+/* Regions nest, and each ends on the thread that began it. The name is copied. */
+TALLY_API void tally_region_begin(const char *name);
+TALLY_API void tally_region_end(const char *name);
+
+/* Switch the totals of `tally stat`, or `tally record`, off and on. They return once it is done. */
+TALLY_API void tally_pause(void);
+TALLY_API void tally_resume(void);
+
+TALLY_END
+
+#ifdef __cplusplus
+namespace tally {
+
+/* A region that ends with its scope. The name must last as long. */
+class region {
+public:
+	explicit region(const char *name) : name_(name)
+	{
+		tally_region_begin(name);
+	}
+	~region()
+	{
+		tally_region_end(name_);
+	}
+	region(const region &) = delete;
+	region &operator=(const region &) = delete;
+
+private:
+	const char *name_;
+};
+
+} // namespace tally
+#endif
+
+#endif

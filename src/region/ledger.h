@@ -1,0 +1,80 @@
+/*
+ * The ledger: the memory in which a process's regions add up. A listener maps it too, so the counts
+ * outlive a crash. It trusts nothing in it.
+ */
+#ifndef TL_REGION_LEDGER_H
+#define TL_REGION_LEDGER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	TL_LEDGER_SIZE = 256 << 20, /* of address space; memory is taken as entries are made */
+	TL_REGION_NAME_SIZE = 128,
+	TL_MAX_REGION_DEPTH = 64,
+	TL_MAX_REGION_EVENTS = 256,
+	TL_LEDGER_NOTES = 16,
+	TL_LEDGER_NOTE_SIZE = 400
+};
+
+/* Squares are taken about the first value, so that large counts that differ little keep their digits. */
+struct tl_moments {
+	uint64_t sum, first, least, most;
+	double squares;
+};
+
+struct tl_account {
+	struct tl_moments counts;
+	uint64_t enabled_ns, running_ns; /* kept only where events take turns */
+	uint64_t begun[3];               /* count and times at the latest begin */
+};
+
+/* One region on one thread. */
+struct tl_entry {
+	_Atomic uint32_t ready;
+	uint32_t parent; /* an earlier entry, or 0 */
+	int32_t tid;
+	bool is_open;
+	bool is_partial;     /* some call was not counted whole */
+	bool began_counted;  /* the counters could be read at the latest begin */
+	uint64_t calls, unended;
+	uint64_t begun_ns;
+	struct tl_moments elapsed;
+	char name[TL_REGION_NAME_SIZE];
+	struct tl_account accounts[];
+};
+
+/* Entries follow it. Entry 0 is no region: it holds the cost of an empty one. */
+struct tl_ledger {
+	uint32_t event_count;
+	_Atomic uint32_t entry_count;
+	bool takes_turns;
+	uint16_t modes[TL_MAX_REGION_EVENTS]; /* 0 for an event that is not counted */
+	uint32_t note_count;
+	char notes[TL_LEDGER_NOTES][TL_LEDGER_NOTE_SIZE];
+};
+
+/* Whole cache lines, so that no two threads write to one. */
+static inline size_t tl_whole_lines(size_t size)
+{
+	return (size + 63) / 64 * 64;
+}
+
+static inline size_t tl_entry_size(size_t event_count)
+{
+	return tl_whole_lines(sizeof(struct tl_entry) + event_count * sizeof(struct tl_account));
+}
+
+static inline size_t tl_entry_offset(size_t event_count, size_t entry)
+{
+	return tl_whole_lines(sizeof(struct tl_ledger)) + entry * tl_entry_size(event_count);
+}
+
+static inline size_t tl_ledger_capacity(size_t event_count)
+{
+	return (TL_LEDGER_SIZE - tl_entry_offset(event_count, 0)) / tl_entry_size(event_count);
+}
+
+#endif

@@ -1,0 +1,73 @@
+#include "region/link.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <string.h>
+#include <tally/regions.h>
+
+/* A tool that is stopped must not hold the program for ever. */
+enum {
+	PATIENCE_SECONDS = 10
+};
+
+socklen_t tl_link_address(const char *name, struct sockaddr_un *address)
+{
+	size_t length = strnlen(name, sizeof(address->sun_path) - 1);
+	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
+	memcpy(address->sun_path + 1, name, length);
+	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+}
+
+/* Binding to no name picks a free one, for the answer to come to. */
+static bool call(int line, const char *name)
+{
+	struct sockaddr_un own = {.sun_family = AF_UNIX}, listener;
+	struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+	socklen_t length = tl_link_address(name, &listener);
+	return setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
+	       setsockopt(line, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
+	       bind(line, (struct sockaddr *)&own, sizeof(own.sun_family)) == 0 &&
+	       connect(line, (struct sockaddr *)&listener, length) == 0;
+}
+
+ssize_t tl_link_ask(const char *name, enum tl_request request, int fd, char *answer, size_t room)
+{
+	TL_AUTO_CLOSE int line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (line < 0 || !call(line, name))
+		return -1;
+	char text[] = {TL_LINK_VERSION, (char)request};
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = {0};
+	struct msghdr message = {.msg_iov = &(struct iovec){text, sizeof(text)}, .msg_iovlen = 1};
+	if (fd >= 0) {
+		message.msg_control = control;
+		message.msg_controllen = sizeof(control);
+		struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+		header->cmsg_len = CMSG_LEN(sizeof(fd));
+		header->cmsg_level = SOL_SOCKET;
+		header->cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(header), &fd, sizeof(fd));
+	}
+	if (TEMP_FAILURE_RETRY(sendmsg(line, &message, MSG_NOSIGNAL)) < 0)
+		return -1;
+	return TEMP_FAILURE_RETRY(recv(line, answer, room, 0));
+}
+
+static void ask_to(enum tl_request request)
+{
+	const char *name = secure_getenv(TL_LISTENER_VARIABLE);
+	int errnum = errno;
+	if (name)
+		tl_link_ask(name, request, -1, (char[1]){0}, 1);
+	errno = errnum;
+}
+
+void tally_pause(void)
+{
+	ask_to(TL_REQUEST_PAUSE);
+}
+
+void tally_resume(void)
+{
+	ask_to(TL_REQUEST_RESUME);
+}

@@ -1,0 +1,35 @@
+/*
+ * Datagrams between a program and its listener, whose abstract socket TALLY_LISTENER names. A name
+ * survives launchers that close descriptors.
+ */
+#ifndef TL_REGION_LINK_H
+#define TL_REGION_LINK_H
+
+#include <sys/socket.h>
+#include <sys/types.h>
+#include <sys/un.h>
+
+#define TL_LISTENER_VARIABLE "TALLY_LISTENER"
+
+/* A request is this version and a letter. The version covers the ledger's layout too. */
+#define TL_LINK_VERSION '1'
+
+enum tl_request {
+	TL_REQUEST_PAUSE = 'p',
+	TL_REQUEST_RESUME = 'r',
+	/* The answer is the folder of vendor tables, a NUL and the specs; both may be empty. */
+	TL_REQUEST_EVENTS = 'e',
+	TL_REQUEST_LEDGER = 'l' /* brings the ledger's descriptor */
+};
+
+enum {
+	TL_MAX_ANSWER = 1 << 16
+};
+
+/* Gives the length of the address. */
+socklen_t tl_link_address(const char *name, struct sockaddr_un *address);
+
+/* Sends a request, with `fd` unless -1, and waits. Gives the answer's size, or -1 if none comes. */
+ssize_t tl_link_ask(const char *name, enum tl_request request, int fd, char *answer, size_t room);
+
+#endif

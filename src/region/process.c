@@ -1,0 +1,186 @@
+#include "region/process.h"
+
+#include "base/util.h"
+#include "region/link.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <tally/origin.h>
+
+#define DEFAULT_OUTPUT "tally.%h.%p.json"
+
+/* Recursive, because setting up may have something to note. */
+struct tl_process tl_process = {.state = TL_MARKERS_UNDECIDED,
+				.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+
+void tl_process_note(const char *format, ...)
+{
+	char text[TL_LEDGER_NOTE_SIZE];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	pthread_mutex_lock(&tl_process.lock);
+	struct tl_ledger *ledger = tl_process.ledger;
+	size_t known = 0;
+	while (known < ledger->note_count && strcmp(ledger->notes[known], text) != 0)
+		known++;
+	if (known == ledger->note_count && known < TL_LEDGER_NOTES)
+		memcpy(ledger->notes[ledger->note_count++], text, strlen(text) + 1);
+	pthread_mutex_unlock(&tl_process.lock);
+}
+
+bool tl_process_failed(struct tally_error *error)
+{
+	if (!error)
+		return false;
+	tl_process_note("regions count only calls and time: %s%s%s", error->message,
+			error->fix ? "; " : "", error->fix ? error->fix : "");
+	tally_error_free(error);
+	return true;
+}
+
+static const char *variable(const char *name)
+{
+	const char *text = secure_getenv(name);
+	return text && text[strspn(text, " \t\r\n")] ? text : NULL;
+}
+
+static struct tally_error *list_events(const char *tables, const char *specs, unsigned flags)
+{
+	struct tally_catalog *catalog;
+	struct tally_catalog_options options = {sizeof(options), tables};
+	TL_TRY(tally_catalog_open(NULL, &options, &catalog));
+	struct tally_error *error = tally_events_new(catalog, &tl_process.events);
+	tally_catalog_free(catalog);
+	if (error || !specs)
+		return error;
+	return tally_events_add(tl_process.events, specs,
+				&(struct tally_event_options){sizeof(struct tally_event_options), flags, 0});
+}
+
+static void count_events(void)
+{
+	size_t count = tl_process.events ? tally_events_count(tl_process.events) : 0;
+	if (count > TL_MAX_REGION_EVENTS)
+		tl_process_failed(tl_error(TALLY_ERROR_LIMIT, "they can count at most %d events",
+					   TL_MAX_REGION_EVENTS));
+	tl_process.event_count = count > TL_MAX_REGION_EVENTS ? 0 : count;
+	tl_process.ledger->event_count = (uint32_t)tl_process.event_count;
+	tl_process.ledger->entry_count = 1;
+}
+
+static bool map_ledger(int fd)
+{
+	int flags = MAP_NORESERVE | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
+	void *memory = mmap(NULL, TL_LEDGER_SIZE, PROT_READ | PROT_WRITE, flags, fd, 0);
+	if (memory == MAP_FAILED)
+		return false;
+	madvise(memory, TL_LEDGER_SIZE, MADV_DONTDUMP);
+	madvise(memory, TL_LEDGER_SIZE, MADV_NOHUGEPAGE);
+	tl_process.ledger = memory;
+	return true;
+}
+
+/* The seal keeps the file from shrinking under the listener's mapping. */
+static bool join_listener(const char *name)
+{
+	TL_AUTO_FREE char *answer = calloc(1, TL_MAX_ANSWER + 2);
+	if (!answer || tl_link_ask(name, TL_REQUEST_EVENTS, -1, answer, TL_MAX_ANSWER) < 0)
+		return false;
+	const char *specs = answer + strlen(answer) + 1;
+	TL_AUTO_CLOSE int fd = *specs ? memfd_create("tally", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
+	if (fd < 0 || ftruncate(fd, TL_LEDGER_SIZE) < 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) < 0 ||
+	    !map_ledger(fd))
+		return false;
+	tl_process_failed(list_events(*answer ? answer : NULL, specs, TALLY_EVENT_OPTIONAL));
+	count_events();
+	tl_link_ask(name, TL_REQUEST_LEDGER, fd, answer, 1);
+	return true;
+}
+
+static struct tally_error *choose_events(const char *specs, const char *metrics)
+{
+	if (specs || metrics)
+		TL_TRY(list_events(NULL, specs, 0));
+	else
+		TL_TRY(list_events(NULL, "task-clock,page-faults,cycles,instructions", TALLY_EVENT_OPTIONAL));
+	TL_TRY(tally_metrics_new(tl_process.events, &tl_process.metrics));
+	if (metrics)
+		TL_TRY(tally_metrics_add(tl_process.metrics, metrics, NULL));
+	return tally_metrics_add_implied(tl_process.metrics);
+}
+
+/* The path is fixed now, because the program may change its folder. */
+static void choose_output(const char *pattern)
+{
+	TL_AUTO_FREE char *path = NULL, *folder = getcwd(NULL, 0);
+	struct tally_error *error = tally_origin_expand(pattern, &path);
+	if (error) {
+		tl_process_note("TALLY_OUTPUT was not used: %s", error->message);
+		tally_error_free(error);
+		tally_error_free(tally_origin_expand(pattern = DEFAULT_OUTPUT, &path));
+	}
+	char suffix[16] = "";
+	if (tl_process.is_forked && !strstr(pattern, "%p"))
+		snprintf(suffix, sizeof(suffix), ".%d", getpid());
+	bool relative = path && *path != '/' && folder;
+	if (!path || asprintf(&tl_process.output, "%s%s%s%s", relative ? folder : "",
+			      relative ? "/" : "", path, suffix) < 0)
+		tl_process.output = NULL;
+}
+
+static bool run_alone(void)
+{
+	const char *specs = variable("TALLY_EVENTS"), *metrics = variable("TALLY_METRICS");
+	const char *output = variable("TALLY_OUTPUT");
+	if ((!specs && !metrics && !output) || !map_ledger(-1))
+		return false;
+	choose_output(output ? output : DEFAULT_OUTPUT);
+	if (tl_process_failed(choose_events(specs, metrics))) {
+		tally_metrics_free(TL_TAKE(tl_process.metrics));
+		tally_events_free(TL_TAKE(tl_process.events));
+	}
+	count_events();
+	return true;
+}
+
+/* The child starts afresh. Other threads may have been in the middle of anything, so nothing is freed. */
+static void after_fork(void)
+{
+	static void *volatile left_behind[3];
+	left_behind[0] = tl_process.events;
+	left_behind[1] = tl_process.metrics;
+	left_behind[2] = tl_process.output;
+	(void)left_behind;
+	if (tl_process.ledger)
+		munmap(tl_process.ledger, TL_LEDGER_SIZE);
+	tl_process = (struct tl_process){.state = TL_MARKERS_UNDECIDED,
+					 .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+					 .is_forked = true};
+	tl_markers_forget();
+}
+
+bool tl_process_decide(void)
+{
+	pthread_mutex_lock(&tl_process.lock);
+	if (tl_process.state == TL_MARKERS_UNDECIDED) {
+		const char *listener = variable(TL_LISTENER_VARIABLE);
+		bool on = (listener && join_listener(listener)) || run_alone();
+		if (on && !tl_process.is_forked)
+			pthread_atfork(NULL, NULL, after_fork);
+		tl_process.state = on ? TL_MARKERS_ON : TL_MARKERS_OFF;
+	}
+	pthread_mutex_unlock(&tl_process.lock);
+	return tl_process.state == TL_MARKERS_ON;
+}
+
+/* After the program's atexit handlers and destructors, which may hold regions. */
+__attribute__((destructor(101))) static void save_at_exit(void)
+{
+	if (tl_process.state == TL_MARKERS_ON && tl_process.output)
+		tl_process_save();
+}

@@ -1,0 +1,253 @@
+#include "region/summary.h"
+
+#include "base/util.h"
+#include "count/parts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* One region, on one thread or on all. */
+struct tl_row {
+	struct tally_region public;
+	struct tally_reading *readings;
+	struct tally_spread *spreads;
+};
+
+struct tl_node {
+	const struct tl_node *parent;
+	struct tl_node *first_child, *last_child, *next_sibling;
+	char *path;
+	uint64_t unended;
+	struct tl_row *total, **threads;
+	size_t thread_count;
+};
+
+static void free_row(struct tl_row *row)
+{
+	if (row) {
+		free(row->readings);
+		free(row->spreads);
+	}
+	free(row);
+}
+
+static struct tl_row *new_row(const struct tl_summary *summary, struct tally_region region)
+{
+	struct tl_row *row = calloc(1, sizeof(*row));
+	if (!row)
+		return NULL;
+	row->public = (struct tally_region){region.path, region.name, region.depth, .tid = region.tid};
+	row->public.readings = row->readings = calloc(summary->event_count + 1, sizeof(*row->readings));
+	row->public.spreads = row->spreads = calloc(summary->event_count + 1, sizeof(*row->spreads));
+	if (row->readings && row->spreads)
+		return row;
+	free_row(row);
+	return NULL;
+}
+
+static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *parent, const char *name)
+{
+	TL_AUTO_FREE struct tl_node *made = calloc(1, sizeof(*made));
+	struct tl_node **place = made ? TL_PUSH(summary->nodes, summary->node_count) : NULL;
+	if (!place)
+		return NULL;
+	struct tl_node *node = *place = TL_TAKE(made);
+	if (!parent)
+		return node;
+	bool nested = parent->parent;
+	if (asprintf(&node->path, "%s%s%s", nested ? parent->path : "", nested ? "/" : "", name) < 0) {
+		node->path = NULL;
+		return NULL;
+	}
+	struct tally_region region = {node->path, node->path + strlen(node->path) - strlen(name),
+				      .depth = nested ? parent->total->public.depth + 1 : 0};
+	if (!(node->total = new_row(summary, region)))
+		return NULL;
+	node->parent = parent;
+	*(parent->last_child ? &parent->last_child->next_sibling : &parent->first_child) = node;
+	return parent->last_child = node;
+}
+
+static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *parent, const char *name)
+{
+	for (uint64_t key = tl_hash_bytes(name, strlen(name)) + (uintptr_t)parent;; key++) {
+		struct tl_node *node = tl_map_get(&summary->places, key);
+		if (node && (node->parent != parent || strcmp(node->total->public.name, name) != 0))
+			continue;
+		if (!node && (node = new_node(summary, parent, name)))
+			tl_map_put(&summary->places, key, node);
+		return node;
+	}
+}
+
+/* Chan's formula for the variance of two samples together. */
+static void add_spread(struct tally_spread *spread, const struct tl_moments *moments, uint64_t calls)
+{
+	double own = (double)spread->calls, more = (double)calls, all = own + more;
+	double mean = (double)moments->sum / more, shift = mean - (double)moments->first;
+	double squares = TL_MAX(moments->squares - more * shift * shift, 0);
+	if (spread->calls)
+		squares += spread->stddev * spread->stddev * (own - 1) +
+			   (mean - spread->mean) * (mean - spread->mean) * own * more / all;
+	spread->least = spread->calls ? TL_MIN(spread->least, (double)moments->least) : (double)moments->least;
+	spread->most = TL_MAX(spread->most, (double)moments->most);
+	spread->mean += (mean - spread->mean) * more / all;
+	spread->stddev = all > 1 ? __builtin_sqrt(squares / (all - 1)) : 0;
+	spread->calls += calls;
+}
+
+static struct tally_reading reading_of(const struct tl_ledger *ledger, const struct tl_entry *entry,
+				       size_t event)
+{
+	const struct tl_account *account = &entry->accounts[event];
+	struct tally_reading reading = {.modes = ledger->modes[event] & TALLY_MODE_ALL,
+					.value = account->counts.sum,
+					.raw = account->counts.sum,
+					.enabled_ns = ledger->takes_turns ? account->enabled_ns : entry->elapsed.sum};
+	reading.running_ns = ledger->takes_turns ? TL_MIN(account->running_ns, reading.enabled_ns)
+						 : reading.enabled_ns;
+	if (!reading.modes)
+		return (struct tally_reading){.status = TALLY_UNSUPPORTED};
+	tl_reading_scale(&reading, !entry->is_partial);
+	if (entry->is_partial)
+		reading.status = reading.raw ? TALLY_RAW : TALLY_NOT_COUNTED;
+	reading.running_ns = reading.status == TALLY_NOT_COUNTED ? 0 : reading.running_ns;
+	return reading;
+}
+
+static void add_entry(const struct tl_summary *summary, struct tl_row *row,
+		      const struct tl_ledger *ledger, const struct tl_entry *entry, bool has_counts)
+{
+	uint64_t calls = entry->calls;
+	for (size_t i = 0; i < summary->event_count; i++) {
+		struct tally_reading reading = {TALLY_NOT_COUNTED, .enabled_ns = entry->elapsed.sum};
+		if (has_counts && calls)
+			reading = reading_of(ledger, entry, i);
+		if (reading.status == TALLY_EXACT)
+			add_spread(&row->spreads[i], &entry->accounts[i].counts, calls);
+		tally_reading_add(&row->readings[i], &reading);
+	}
+	if (calls)
+		add_spread(&row->public.elapsed, &entry->elapsed, calls);
+	row->public.calls += calls;
+	row->public.elapsed_ns += entry->elapsed.sum;
+}
+
+static struct tally_error *add_to_node(struct tl_summary *summary, struct tl_node *node,
+				       const struct tl_ledger *ledger, const struct tl_entry *entry,
+				       bool has_counts)
+{
+	node->unended += entry->unended + (entry->is_open != 0);
+	struct tally_region region = node->total->public;
+	region.tid = TL_MAX(entry->tid, 1);
+	struct tl_row *row = new_row(summary, region);
+	struct tl_row **place = row ? TL_PUSH(node->threads, node->thread_count) : NULL;
+	if (!place) {
+		free_row(row);
+		return tl_no_memory();
+	}
+	add_entry(summary, *place = row, ledger, entry, has_counts);
+	add_entry(summary, node->total, ledger, entry, has_counts);
+	return NULL;
+}
+
+/* The least of the trial calls: the others were interrupted, or cold. */
+static struct tally_error *take_cost(struct tl_summary *summary, const struct tl_ledger *ledger,
+				     const struct tl_entry *trial, bool has_counts)
+{
+	if (summary->cost || !trial->calls)
+		return NULL;
+	struct tl_row *cost = summary->cost = new_row(summary, (struct tally_region){"", .name = ""});
+	if (!cost)
+		return tl_no_memory();
+	cost->public.calls = 1;
+	cost->public.elapsed_ns = trial->elapsed.least;
+	for (size_t i = 0; i < summary->event_count; i++) {
+		struct tally_reading *reading = &cost->readings[i];
+		reading->status = has_counts ? reading_of(ledger, trial, i).status : TALLY_NOT_COUNTED;
+		if (reading->status == TALLY_EXACT)
+			reading->value = reading->raw = trial->accounts[i].counts.least;
+		else if (reading->status != TALLY_UNSUPPORTED)
+			reading->status = TALLY_NOT_COUNTED;
+	}
+	return NULL;
+}
+
+struct tally_error *tl_summary_add(struct tl_summary *summary, const struct tl_ledger *ledger)
+{
+	size_t events = TL_MIN(ledger->event_count, TL_MAX_REGION_EVENTS);
+	size_t count = TL_MIN(ledger->entry_count, tl_ledger_capacity(events));
+	bool has_counts = false;
+	for (size_t i = 0; events == summary->event_count && i < events; i++)
+		has_counts |= ledger->modes[i] != 0;
+	for (size_t i = 0; i < TL_MIN(ledger->note_count, TL_LEDGER_NOTES); i++)
+		TL_TRY(tl_notes_add(&summary->notes, "%.*s", TL_LEDGER_NOTE_SIZE, ledger->notes[i]));
+	TL_AUTO_FREE struct tl_node **nodes = calloc(count + 1, sizeof(*nodes));
+	if (!nodes || (!summary->node_count && !new_node(summary, NULL, "")))
+		return tl_no_memory();
+	nodes[0] = summary->nodes[0];
+	for (size_t i = 0; i < count; i++) {
+		const struct tl_entry *entry = (const void *)((const char *)ledger + tl_entry_offset(events, i));
+		if (!i)
+			TL_TRY(take_cost(summary, ledger, entry, has_counts));
+		size_t above = entry->ready ? entry->parent : SIZE_MAX;
+		struct tl_node *parent = above < i ? nodes[above] : NULL;
+		if (!parent || (parent->total && parent->total->public.depth >= TL_MAX_REGION_DEPTH))
+			continue;
+		char name[TL_REGION_NAME_SIZE];
+		snprintf(name, sizeof(name), "%.*s", TL_REGION_NAME_SIZE - 1, entry->name);
+		if (!(nodes[i] = find_node(summary, parent, name)))
+			return tl_no_memory();
+		TL_TRY(add_to_node(summary, nodes[i], ledger, entry, has_counts));
+	}
+	return NULL;
+}
+
+static struct tally_error *list_node(struct tl_summary *summary, struct tl_node *node)
+{
+	for (size_t i = 0; node->total && i <= node->thread_count; i++) {
+		const struct tally_region **place = TL_PUSH(summary->order, summary->order_count);
+		if (!place)
+			return tl_no_memory();
+		*place = &(i ? node->threads[i - 1] : node->total)->public;
+	}
+	if (node->unended)
+		TL_TRY(tl_notes_add(&summary->notes,
+				    "unbalanced markers: '%s' began and never ended %ju time%s, which "
+				    "its counts leave out",
+				    node->path, (uintmax_t)node->unended, node->unended == 1 ? "" : "s"));
+	node->unended = 0;
+	for (struct tl_node *child = node->first_child; child; child = child->next_sibling)
+		TL_TRY(list_node(summary, child));
+	return NULL;
+}
+
+struct tally_error *tl_summary_finish(struct tl_summary *summary)
+{
+	summary->order_count = 0;
+	free(TL_TAKE(summary->order));
+	return summary->node_count ? list_node(summary, summary->nodes[0]) : NULL;
+}
+
+const struct tally_region *tl_summary_cost(const struct tl_summary *summary)
+{
+	return summary->cost ? &summary->cost->public : NULL;
+}
+
+void tl_summary_clear(struct tl_summary *summary)
+{
+	for (size_t i = 0; i < summary->node_count; i++) {
+		struct tl_node *node = summary->nodes[i];
+		for (size_t thread = 0; thread < node->thread_count; thread++)
+			free_row(node->threads[thread]);
+		free_row(node->total);
+		free(node->threads);
+		free(node->path);
+		free(node);
+	}
+	free(summary->nodes);
+	free(summary->order);
+	free_row(summary->cost);
+	tl_map_clear(&summary->places);
+	tl_notes_clear(&summary->notes);
+}
