@@ -17,12 +17,15 @@
 #include <tally/error.h>
 #include <tally/event.h>
 #include <tally/import.h>
+#include <tally/listener.h>
 #include <tally/machine.h>
 #include <tally/meter.h>
 #include <tally/metric.h>
+#include <tally/origin.h>
 #include <tally/plan.h>
 #include <tally/reader.h>
 #include <tally/reading.h>
+#include <tally/regions.h>
 #include <tally/sampler.h>
 #include <tally/sets.h>
 #include <tally/trial.h>

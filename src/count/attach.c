@@ -235,7 +235,7 @@ static struct tally_error *open_until_settled(struct tally_meter *meter)
 	}
 }
 
-static bool plan_is_multiplexed(const struct tally_plan *plan)
+bool tl_plan_is_multiplexed(const struct tally_plan *plan)
 {
 	for (size_t i = 0; i < plan->group_count; i++)
 		if (plan->groups[i].public.multiplexed)
@@ -264,7 +264,8 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 	TL_TRY(tl_turns_prepare(&meter->turns, meter->events));
 
 	meter->trap_ns = tl_trap_cost(meter);
-	bool multiplexed = plan_is_multiplexed(meter->plan);
+	bool multiplexed = tl_plan_is_multiplexed(meter->plan);
+	meter->outranks_others &= !multiplexed;
 	bool ticks = multiplexed && !meter->options.no_intervals;
 	meter->splitting = meter->options.by_thread && tl_target_inherits(target) && !multiplexed &&
 			   !meter->turns.rotating;

@@ -65,6 +65,8 @@ struct tally_meter {
 	size_t missed_tasks;
 	bool knows_cpus, knows_threads; /* every target so far can be split that way */
 	struct tally_cpuset missed_cpus;
+	bool serves_regions;  /* its reader passes over unsupported events */
+	bool outranks_others; /* pinned if it fits, so that a tool's totals wait and not it */
 
 	/* The rest lasts from attach to detach. */
 	bool attached, running;
@@ -93,6 +95,7 @@ struct tally_error *tl_meter_update_states(struct tally_meter *meter);
 
 /* attach.c: opens and closes everything that belongs to the target. */
 struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_target *target);
+bool tl_plan_is_multiplexed(const struct tally_plan *plan);
 void tl_release(struct tally_meter *meter);
 
 /* coverage.c: refuses events that some of the target's CPUs lack. Gives the CPUs to watch. */

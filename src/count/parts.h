@@ -37,6 +37,9 @@ struct tl_piece *tl_pieces_append(struct tl_pieces *pieces);
 /* Replaces `kept` with the sums of those pieces that no split could tell apart. */
 struct tally_error *tl_pieces_keep(struct tl_pieces *kept, struct tl_pieces *pieces);
 
+/* Sets the status and value from the count seen and the two times. */
+void tl_reading_scale(struct tally_reading *reading, bool scalable);
+
 /* Ends a sum, so that it can be changed. With `has_gap` it is no more than the count seen. */
 void tl_reading_finish(struct tally_reading *sum, bool has_gap);
 

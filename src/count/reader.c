@@ -136,7 +136,10 @@ static const char *why_forbidden(const struct tally_meter *meter, const struct t
 static const char *why_never(const struct tally_meter *meter, const struct tl_sources *sources)
 {
 	const struct tally_cpuset *online = tally_machine_online(tl_events_machine(meter->events));
-	if (sources->best != TALLY_EXACT || !sources->count)
+	size_t cells = 0;
+	for (size_t i = 0; i < sources->count; i++)
+		cells += sources->items[i].slot->cell_count;
+	if (sources->best != TALLY_EXACT || !sources->count || cells < sources->event_count)
 		return "some events are not being counted";
 	for (size_t i = 0; i < sources->count; i++)
 		for (size_t n = 0; n < sources->items[i].slot->cell_count; n++) {
@@ -221,7 +224,7 @@ static enum tally_status best_status(const struct tally_meter *meter)
 	enum tally_status best = meter->lost_task ? TALLY_RAW : TALLY_EXACT;
 	for (size_t i = 0; i < meter->planned_events; i++) {
 		unsigned set = tally_events_get(meter->events, i)->set;
-		if (meter->states[i].unsupported)
+		if (meter->states[i].unsupported && !meter->serves_regions)
 			return TALLY_UNSUPPORTED;
 		best = tl_turns_is_deleted(&meter->turns, set) ? TALLY_NOT_COUNTED : best;
 	}

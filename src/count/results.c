@@ -14,17 +14,28 @@ static uint64_t whole(double number)
 	return number >= 0x1p64 ? UINT64_MAX : (uint64_t)number;
 }
 
-static void estimate(const struct tl_cell *cell, struct tally_reading *reading)
+void tl_reading_scale(struct tally_reading *reading, bool scalable)
+{
+	reading->value = reading->raw;
+	if (reading->running_ns == reading->enabled_ns) {
+		reading->status = TALLY_EXACT;
+	} else if (!reading->running_ns && !reading->raw) {
+		reading->status = TALLY_NOT_COUNTED;
+	} else if (!scalable || reading->running_ns * TL_MAX_SCALE < reading->enabled_ns) {
+		reading->status = TALLY_RAW;
+	} else {
+		double scale = (double)reading->enabled_ns / (double)reading->running_ns;
+		reading->status = TALLY_ESTIMATE;
+		reading->value = TL_MAX(whole((double)reading->raw * scale + 0.5), reading->raw);
+	}
+}
+
+static void bound(const struct tl_spread *spread, struct tally_reading *reading)
 {
 	double below, above;
-	reading->status = TALLY_ESTIMATE;
-	reading->value = whole(
-		(double)cell->count * (double)reading->enabled_ns / (double)cell->seen_ns + 0.5);
-	reading->value = TL_MAX(reading->value, cell->count);
-	reading->bounded = cell->spread && tl_spread_margins(cell->spread, &below, &above);
-	if (!reading->bounded)
+	if (!(reading->bounded = tl_spread_margins(spread, &below, &above)))
 		return;
-	reading->low = reading->value - TL_MIN(whole(below + 0.5), reading->value - cell->count);
+	reading->low = reading->value - TL_MIN(whole(below + 0.5), reading->value - reading->raw);
 	reading->high = reading->value + TL_MIN(whole(above + 0.5), UINT64_MAX - reading->value);
 }
 
@@ -38,14 +49,9 @@ static struct tally_reading reading_of(const struct tl_slot *slot, const struct 
 					.running_ns = cell->seen_ns};
 	/* A pinned group that loses its counters never gets them back: it saw only the start. */
 	bool scalable = !slot->evicted && (slot->rotated || !slot->group->public.pinned);
-	if (!cell->missed_ns)
-		reading.status = TALLY_EXACT;
-	else if (!cell->seen_ns && !cell->count)
-		reading.status = TALLY_NOT_COUNTED;
-	else if (!scalable || cell->seen_ns * TL_MAX_SCALE < reading.enabled_ns)
-		reading.status = TALLY_RAW;
-	else
-		estimate(cell, &reading);
+	tl_reading_scale(&reading, scalable);
+	if (reading.status == TALLY_ESTIMATE && cell->spread)
+		bound(cell->spread, &reading);
 	return reading;
 }
 

@@ -173,7 +173,7 @@ static struct tally_error *open_group(struct tally_meter *meter, const struct tl
 		attempt.position = open->size;
 		if (!open->size) {
 			attempt.attr.disabled = 1;
-			attempt.attr.pinned = group->public.pinned;
+			attempt.attr.pinned = group->public.pinned || meter->outranks_others;
 			attempt.attr.enable_on_exec = starts_at_exec(meter, group);
 			attempt.attr.read_format |= wanted > 1 ? PERF_FORMAT_GROUP : 0;
 		}

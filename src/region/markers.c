@@ -141,7 +141,7 @@ static void end_thread(void *state)
 	if (!thread)
 		return;
 	tally_meter_free(thread->meter);
-	tl_map_clear(&thread->entries);
+	tl_map_clear(&thread->entries, NULL);
 	free(thread->readings);
 	free(thread);
 }
@@ -204,7 +204,7 @@ static __attribute__((noinline)) struct tl_entry *find_entry(struct thread *thre
 		return NULL;
 	}
 	uint32_t parent = index_of(thread->current);
-	for (uint64_t key = tl_hash_bytes(name, length) + parent * UINT64_C(0x9e3779b97f4a7c15);; key++) {
+	for (uint64_t key = tl_hash_bytes(parent, name, length);; key++) {
 		struct tl_entry *entry = tl_map_get(&thread->entries, key);
 		if (entry && (entry->parent != parent || !is_called(entry, name)))
 			continue;

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "region/link.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -115,22 +116,20 @@ static struct tally_error *choose_events(const char *specs, const char *metrics)
 }
 
 /* The path is fixed now, because the program may change its folder. */
-static void choose_output(const char *pattern)
+static struct tally_error *choose_output(const char *pattern)
 {
 	TL_AUTO_FREE char *path = NULL, *folder = getcwd(NULL, 0);
-	struct tally_error *error = tally_origin_expand(pattern, &path);
-	if (error) {
-		tl_process_note("TALLY_OUTPUT was not used: %s", error->message);
-		tally_error_free(error);
-		tally_error_free(tally_origin_expand(pattern = DEFAULT_OUTPUT, &path));
-	}
-	char suffix[16] = "";
+	TL_TRY(tally_origin_expand(pattern, &path));
+	char suffix[16] = "", *whole;
 	if (tl_process.is_forked && !strstr(pattern, "%p"))
 		snprintf(suffix, sizeof(suffix), ".%d", getpid());
-	bool relative = path && *path != '/' && folder;
-	if (!path || asprintf(&tl_process.output, "%s%s%s%s", relative ? folder : "",
-			      relative ? "/" : "", path, suffix) < 0)
-		tl_process.output = NULL;
+	bool relative = *path != '/' && folder;
+	if (asprintf(&whole, "%s%s%s%s", relative ? folder : "", relative ? "/" : "", path, suffix) < 0)
+		return tl_no_memory();
+	free(tl_process.output);
+	tl_process.output = whole;
+	TL_AUTO_CLOSE int fd = open(whole, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+	return fd < 0 ? tl_system_error(errno, "cannot write to %s", whole) : NULL;
 }
 
 static bool run_alone(void)
@@ -139,7 +138,12 @@ static bool run_alone(void)
 	const char *output = variable("TALLY_OUTPUT");
 	if ((!specs && !metrics && !output) || !map_ledger(-1))
 		return false;
-	choose_output(output ? output : DEFAULT_OUTPUT);
+	struct tally_error *error = choose_output(output ? output : DEFAULT_OUTPUT);
+	if (error) {
+		tl_process_note("TALLY_OUTPUT was not used: %s", error->message);
+		tally_error_free(choose_output(DEFAULT_OUTPUT));
+	}
+	tally_error_free(error);
 	if (tl_process_failed(choose_events(specs, metrics))) {
 		tally_metrics_free(TL_TAKE(tl_process.metrics));
 		tally_events_free(TL_TAKE(tl_process.events));

@@ -70,7 +70,7 @@ static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *pare
 
 static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *parent, const char *name)
 {
-	for (uint64_t key = tl_hash_bytes(name, strlen(name)) + (uintptr_t)parent;; key++) {
+	for (uint64_t key = tl_hash_bytes((uintptr_t)parent, name, strlen(name));; key++) {
 		struct tl_node *node = tl_map_get(&summary->places, key);
 		if (node && (node->parent != parent || strcmp(node->total->public.name, name) != 0))
 			continue;
@@ -248,6 +248,6 @@ void tl_summary_clear(struct tl_summary *summary)
 	free(summary->nodes);
 	free(summary->order);
 	free_row(summary->cost);
-	tl_map_clear(&summary->places);
+	tl_map_clear(&summary->places, NULL);
 	tl_notes_clear(&summary->notes);
 }
