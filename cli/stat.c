@@ -57,7 +57,16 @@ static int count(struct session *session)
 	const struct request *request = session->request;
 	struct passes passes = request->exact ? passes_plan(session) : (struct passes){0};
 	waiter_begin(&session->waiter);
+	struct tally_listener_options markers = {
+		sizeof(markers), passes.count > 1 ? NULL : session->selection.events,
+		request->catalog.tables, pauses_switch, &session->pauses};
+	struct tally_error *deaf =
+		request->command ? waiter_listen(&session->waiter, &markers) : NULL;
 	struct result result = (request->runs == 1 ? measure : repeat)(session, &passes);
+	if (deaf)
+		result_note(&result, "%s", deaf->message);
+	if (session->waiter.listener)
+		result_add_regions(&result, session->waiter.listener);
 	report_result(&session->report, &result);
 	int status = result.exit.status;
 	if (!result.has_exit && request_counts_command(request))
@@ -65,6 +74,8 @@ static int count(struct session *session)
 			 (session->waiter.interrupts ? session->waiter.last_interrupt : SIGTERM);
 	result_clear(&result);
 	passes_clear(&passes);
+	tally_error_free(deaf);
+	tally_listener_free(session->waiter.listener);
 	return status;
 }
 

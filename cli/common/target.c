@@ -50,6 +50,8 @@ bool target_option(struct target_choice *choice, int option)
 		set_cgroup(choice, optarg);
 	} else if (option == 'i') {
 		choice->follow = TALLY_FOLLOW_NOTHING;
+	} else if (option == OPTION_PAUSED) {
+		choice->paused = true;
 	} else if (option == OPTION_NO_CHILDREN) {
 		choice->follow = choice->follow ? choice->follow : TALLY_FOLLOW_THREADS;
 	} else {
@@ -82,9 +84,9 @@ struct tally_target chosen_target(const struct target_choice *choice, const pid_
 		.kind = choice->cgroup ? TALLY_TARGET_CGROUP : TALLY_TARGET_CPUS,
 		.cpus = choice->has_cpus ? &choice->cpus : NULL,
 		.cgroup = choice->cgroup,
-		.start_at_exec = target_is_command(choice),
+		.start_at_exec = target_is_command(choice) && !choice->paused,
 	};
-	if (choice->id_count || target.start_at_exec) {
+	if (choice->id_count || target_is_command(choice)) {
 		target.kind =
 			choice->ids_are_threads ? TALLY_TARGET_THREADS : TALLY_TARGET_PROCESSES;
 		target.follow = choice->follow ? choice->follow : TALLY_FOLLOW_ALL;

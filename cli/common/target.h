@@ -8,7 +8,8 @@
 
 /* Above the values that commands give their own long options. */
 enum {
-	OPTION_NO_CHILDREN = 0x1100
+	OPTION_NO_CHILDREN = 0x1100,
+	OPTION_PAUSED
 };
 
 #define TARGET_LETTERS "p:t:aC:G:i"
@@ -22,6 +23,7 @@ enum {
 	{"cpu", required_argument, NULL, 'C'},    \
 	{"cgroup", required_argument, NULL, 'G'}, \
 	{"no-inherit", no_argument, NULL, 'i'},   \
+	{"paused", no_argument, NULL, OPTION_PAUSED}, \
 	{"no-children", no_argument, NULL, OPTION_NO_CHILDREN}
 /* clang-format on */
 
@@ -32,12 +34,13 @@ enum {
 	"  -C, --cpu CPUS      everything on these CPUs; with -p or -t, only while there\n" \
 	"  -G, --cgroup NAME   everything in a cgroup\n"                                    \
 	"  -i, --no-inherit    leave out new threads and child processes\n"                 \
-	"      --no-children   leave out child processes, and keep new threads\n"
+	"      --no-children   leave out child processes, and keep new threads\n"           \
+	"      --paused        wait for the command to call tally_resume()\n"
 
 struct target_choice {
 	pid_t *ids; /* the caller frees them */
 	size_t id_count;
-	bool ids_are_threads, all_cpus, has_cpus;
+	bool ids_are_threads, all_cpus, has_cpus, paused;
 	struct tally_cpuset cpus;
 	const char *cgroup;
 	enum tally_follow follow;

@@ -3,10 +3,13 @@
 #include "common/fail.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
@@ -24,6 +27,7 @@ void waiter_begin(struct waiter *waiter)
 	sigaddset(&waiter->awaited, SIGCHLD);
 	sigaddset(&waiter->awaited, SIGINT); /* even if ignored, as in a script's background job */
 	sigaddset(&waiter->awaited, SIGTERM);
+	sigaddset(&waiter->awaited, SIGIO);
 	const int unless_ignored[] = {SIGHUP, SIGQUIT};
 	for (size_t i = 0; i < sizeof(unless_ignored) / sizeof(*unless_ignored); i++) {
 		struct sigaction action;
@@ -41,9 +45,22 @@ void waiter_begin(struct waiter *waiter)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 }
 
+struct tally_error *waiter_listen(struct waiter *waiter,
+				  const struct tally_listener_options *options)
+{
+	struct tally_error *error = tally_listener_new(options, &waiter->listener);
+	int fd = error ? -1 : tally_listener_fd(waiter->listener);
+	if (!error &&
+	    (fcntl(fd, F_SETOWN, getpid()) < 0 || fcntl(fd, F_SETFL, O_NONBLOCK | O_ASYNC) < 0))
+		fail("cannot listen for the program's markers: %s", strerror(errno));
+	return error;
+}
+
 static void restore(void *context)
 {
 	const struct waiter *waiter = context;
+	if (waiter->listener)
+		putenv(allocated(strdup(tally_listener_variable(waiter->listener))));
 	setrlimit(RLIMIT_NOFILE, &waiter->descriptors);
 	sigaction(SIGCHLD, &waiter->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &waiter->mask, NULL);
@@ -68,7 +85,9 @@ void waiter_sleep(struct waiter *waiter, const struct tally_command *command, ui
 	struct timespec pause = time_until(deadline);
 	siginfo_t info;
 	int signal = sigtimedwait(&waiter->awaited, &info, deadline == NEVER ? NULL : &pause);
-	if (signal <= 0 || signal == SIGCHLD)
+	if (signal == SIGIO && waiter->listener)
+		check(tally_listener_serve(waiter->listener));
+	if (signal <= 0 || signal == SIGCHLD || signal == SIGIO)
 		return;
 	if (!waiter->interrupts)
 		waiter->first_interrupt_ns = now_ns();

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <tally/command.h>
+#include <tally/listener.h>
 
 #define NEVER UINT64_MAX
 
@@ -13,6 +14,7 @@ struct waiter {
 	int signal_fd; /* for `awaited`; -1 until it is needed */
 	int interrupts, last_interrupt;
 	uint64_t first_interrupt_ns;
+	struct tally_listener *listener; /* served while we sleep; its owner frees it */
 	/* What this process started with, and each command gets back. */
 	sigset_t mask;
 	struct sigaction on_child;
@@ -21,6 +23,10 @@ struct waiter {
 
 /* Takes over the signals that would end this process, and raises its limit on descriptors. */
 void waiter_begin(struct waiter *waiter);
+
+/* Lets later commands reach a listener. Gives why they cannot, or NULL. */
+struct tally_error *waiter_listen(struct waiter *waiter,
+				  const struct tally_listener_options *options);
 
 /* A held command. Exits on failure. */
 struct tally_command *waiter_spawn(struct waiter *waiter, char **argv);

@@ -24,6 +24,7 @@ struct recording {
 	struct tally_sampler *sampler;
 	struct tally_log_writer *writer;
 	struct tally_recorder *recorder;
+	bool has_paused;
 };
 
 /* The log takes stdout for itself, so the command's output goes to stderr, as under perf. */
@@ -65,6 +66,15 @@ static void check_start(struct recording *recording, struct tally_error *error)
 	check(error);
 }
 
+static void on_switch(bool on, void *context)
+{
+	struct recording *recording = context;
+	check((on ? tally_recorder_resume : tally_recorder_pause)(recording->recorder));
+	if (!on && !recording->has_paused)
+		check(add_note(recording, "the program paused the recording for part of its run"));
+	recording->has_paused |= !on;
+}
+
 /* The log is made last, so that a refusal leaves an earlier one in its place. */
 static void start(struct recording *recording, int argc, char **argv)
 {
@@ -74,8 +84,14 @@ static void start(struct recording *recording, int argc, char **argv)
 	recording->sampler = record_sampler(request, recording->events);
 	int fd = strcmp(request->output, "-") == 0 ? take_stdout() : -1;
 	waiter_begin(&recording->waiter);
-	if (request->command)
+	struct tally_listener_options markers = {sizeof(markers), .on_switch = on_switch,
+						 .context = recording};
+	if (request->where.paused && !request->command)
+		fail("--paused needs a command");
+	if (request->command) {
+		check(waiter_listen(&recording->waiter, &markers));
 		recording->command = waiter_spawn(&recording->waiter, request->command);
+	}
 	signal(SIGXFSZ, SIG_IGN);
 
 	pid_t child = recording->command ? tally_command_pid(recording->command) : 0;
@@ -88,7 +104,11 @@ static void start(struct recording *recording, int argc, char **argv)
 		    tally_recorder_add(recording->recorder, recording->sampler, &target, NULL));
 	if (choice)
 		check_start(recording, add_note(recording, choice));
-	check_start(recording, tally_recorder_resume(recording->recorder));
+	check_start(recording,
+		    request->where.paused
+			    ? add_note(recording,
+				       "the recording was paused until the program resumed it")
+			    : tally_recorder_resume(recording->recorder));
 	if (!recording->command) {
 		if (!request->quiet && isatty(STDERR_FILENO))
 			fputs("Recording; Ctrl-C ends it.\n", stderr);
@@ -178,6 +198,7 @@ int record_command(int argc, char **argv)
 			put_note(stderr, note);
 	}
 	int status = end_command(&recording);
+	tally_listener_free(recording.waiter.listener);
 	tally_recorder_free(recording.recorder);
 	tally_log_writer_free(recording.writer);
 	tally_sampler_free(recording.sampler);

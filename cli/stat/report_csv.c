@@ -18,8 +18,8 @@ struct sheet {
 static void put_header(struct csv *csv, const struct request *request)
 {
 	static const char *const columns[] = {
-		"event", "status",     "value",      "unit",   "raw",  "low",  "high",
-		"modes", "enabled_ns", "running_ns", "stddev", "kind", "notes"};
+		"event", "status",     "value",      "unit",   "raw",  "low",    "high",
+		"modes", "enabled_ns", "running_ns", "stddev", "kind", "region", "notes"};
 	if (request->interval_ns)
 		csv_put(csv, "time_ns");
 	if (request->per_cpu)
@@ -38,8 +38,10 @@ static void begin_row(struct sheet *sheet, const struct place *place)
 	const struct request *request = sheet->report->request;
 	if (request->interval_ns)
 		csv_put(&sheet->csv, "%" PRIu64, sheet->result->time_ns);
-	if (request->per_cpu || request->per_thread)
+	if (place->id >= 0)
 		csv_put(&sheet->csv, "%d", place->id);
+	else if (request->per_cpu || request->per_thread)
+		csv_skip(&sheet->csv, 1);
 	if (request->per_thread)
 		csv_put_text(&sheet->csv, "%s", place->name);
 }
@@ -54,8 +56,10 @@ static void end_row(struct sheet *sheet, const char *kind)
 		fprintf(joined, "%s%s", i > sheet->notes_written ? " | " : "",
 			sheet->result->notes[i]);
 	fclose(joined);
-	sheet->notes_written = sheet->result->note_count;
+	if (sheet->result->note_count)
+		sheet->notes_written = sheet->result->note_count;
 	csv_put(&sheet->csv, "%s", kind);
+	csv_put_text(&sheet->csv, "%s", sheet->result->region ? sheet->result->region->path : "");
 	csv_put_text(&sheet->csv, "%s", (char *)allocated(notes));
 	csv_end_row(&sheet->csv);
 	free(notes);
@@ -122,6 +126,18 @@ static void put_metrics(struct sheet *sheet, const struct place *place)
 	}
 }
 
+static void put_rows(struct sheet *sheet, const struct result *result)
+{
+	size_t count;
+	const struct place *places = shown_places(sheet->result = result, &count);
+	for (const struct place *place = places; place < places + count; place++) {
+		for (size_t i = 0; i < result->event_count; i++)
+			if (has_row(result, place, i))
+				put_count(sheet, place, i);
+		put_metrics(sheet, place);
+	}
+}
+
 void report_csv(struct report *report, const struct result *result)
 {
 	const struct request *request = report->request;
@@ -131,12 +147,8 @@ void report_csv(struct report *report, const struct result *result)
 	bool continued = request->append && fstat(fileno(report->out), &file) == 0 && file.st_size;
 	if (!report->results && !continued)
 		put_header(&sheet.csv, request);
-	size_t count;
-	const struct place *places = shown_places(result, &count);
-	for (const struct place *place = places; place < places + count; place++) {
-		for (size_t i = 0; i < result->event_count; i++)
-			if (has_row(result, place, i))
-				put_count(&sheet, place, i);
-		put_metrics(&sheet, place);
-	}
+	put_rows(&sheet, result);
+	for (size_t i = 0; i < result->region_count; i++)
+		if (!result->regions[i].region->tid)
+			put_rows(&sheet, &result->regions[i]);
 }

@@ -55,14 +55,14 @@ static void put_place(struct json *json, const struct report *report, const stru
 			json_put_real(json, "scale", event->scale);
 			put_mean(json, "set", event->set, event->set, 1, 1);
 			put_parts(json, &result->counts[i], result->runs, event->scale);
-			variation_put_json(json, "spread", &result->counts[i].variation,
-					   event->scale);
+			variation_put_json(json, result->region ? "per_call" : "spread",
+					   &result->counts[i].variation, event->scale);
 		}
 		json_close_object(json);
 	}
 	json_close_array(json);
 	struct metric_view view = view_of(report, result, place);
-	metrics_put_json(json, &view, place == &result->total);
+	metrics_put_json(json, &view, place == &result->total && !result->region);
 }
 
 static void put_places(struct json *json, const struct report *report, const struct result *result)
@@ -79,6 +79,40 @@ static void put_places(struct json *json, const struct report *report, const str
 		json_close_object(json);
 	}
 	json_close_array(json);
+}
+
+static void put_region(struct json *json, const struct report *report, const struct result *result)
+{
+	put_mean(json, "calls", true, result->region->calls, result->runs, 1);
+	json_put_count(json, "elapsed_ns", result->elapsed_ns / result->runs);
+	variation_put_json(json, "elapsed_per_call", &result->elapsed, 1);
+	put_place(json, report, result, &result->total);
+}
+
+static void put_regions(struct json *json, const struct report *report, const struct result *result)
+{
+	const struct result *region = result->regions, *end = region + result->region_count;
+	json_open_array(json, "regions");
+	while (region < end) {
+		json_open_object(json, NULL);
+		json_put_text(json, "name", region->region->path);
+		put_region(json, report, region++);
+		json_open_array(json, "per_thread");
+		for (; region < end && region->region->tid; region++) {
+			json_open_object(json, NULL);
+			json_put_count(json, "tid", (uint64_t)region->region->tid);
+			put_region(json, report, region);
+			json_close_object(json);
+		}
+		json_close_array(json);
+		json_close_object(json);
+	}
+	json_close_array(json);
+	if (!result->marker_cost)
+		return;
+	json_open_object(json, "marker_cost");
+	put_region(json, report, result->marker_cost);
+	json_close_object(json);
 }
 
 static void put_sets(struct json *json, const struct result *result)
@@ -119,6 +153,8 @@ void report_json(struct report *report, const struct result *result)
 	put_place(&json, report, result, &result->total);
 	if (request->per_cpu || request->per_thread)
 		put_places(&json, report, result);
+	if (result->region_count)
+		put_regions(&json, report, result);
 	if (result->set_count)
 		put_sets(&json, result);
 	if (result->control) {

@@ -104,6 +104,9 @@ void report_perf(struct report *report, const struct result *result)
 				put_count(&csv, report, result, place, i);
 		put_metrics(&csv, report, result, place);
 	}
+	if (result->region_count)
+		fputs("# note: perf's columns have no room for regions; use --csv or --json\n",
+		      stderr);
 	for (size_t i = report->notes; i < result->note_count; i++) {
 		fputs("# note: ", stderr);
 		put_text(stderr, result->notes[i]);

@@ -10,7 +10,8 @@
 
 enum {
 	ROWS_PER_HEADER = 40,
-	MAX_OPERAND_ROWS = 24
+	MAX_OPERAND_ROWS = 24,
+	MAX_THREAD_ROWS = 8
 };
 
 static bool is_time(const struct tally_event *event)
@@ -91,11 +92,13 @@ static void add_spread(struct table *table, const struct variation *variation)
 static void add_place(struct report *report, const struct result *result, const struct place *place)
 {
 	struct table *table = &report->table;
-	if (report->request->interval_ns)
+	if (report->request->interval_ns && !result->region)
 		table_add(table, STYLE_FAINT, "%8.3f", (double)result->time_ns / 1e9);
 	else
 		table_skip(table);
-	if (!result->place_count)
+	if (result->region && result->region->tid)
+		table_add(table, STYLE_FAINT, "thread %d", result->region->tid);
+	else if (!result->place_count)
 		table_skip(table);
 	else if (place == &result->total)
 		table_add(table, STYLE_STRONG, "total");
@@ -160,14 +163,16 @@ static void add_header(struct report *report, const struct result *result)
 {
 	const struct request *request = report->request;
 	const char *const headings[] = {
-		request->interval_ns ? "seconds" : "",
-		request->per_thread ? "thread" : "",
+		request->interval_ns && !result->region ? "seconds" : "",
+		request->per_thread && !result->region ? "thread" : "",
 		result->runs > 1 ? "mean" : "count",
 		"",
 		"event",
 		"",
 		"",
-		result->runs > 1 ? "std dev" : "",
+		result->region     ? (result->region->calls > 1 ? "per call" : "")
+		: result->runs > 1 ? "std dev"
+				   : "",
 		is_partial(result) ? "res%" : "",
 		is_partial(result) ? "trust (95%)" : "",
 	};
@@ -274,7 +279,8 @@ static bool is_worth_a_row(const struct report *report, const struct place *plac
 static void add_rows(struct report *report, const struct result *result, const struct place *place)
 {
 	for (size_t i = 0; i < result->event_count; i++)
-		if (has_row(result, place, i) && is_worth_a_row(report, place, i))
+		if (has_row(result, place, i) && is_worth_a_row(report, place, i) &&
+		    !(result->region && place->readings[i].status == TALLY_UNSUPPORTED))
 			add_count(report, result, place, i);
 }
 
@@ -282,6 +288,52 @@ static bool has_own_metrics(const struct tally_metrics *metrics)
 {
 	const struct tally_metric *first = tally_metrics_get(metrics, 0);
 	return first && first->beside == TALLY_NONE;
+}
+
+/* `threads` results follow that of the region. */
+static void print_region(struct report *report, const struct result *region, size_t threads)
+{
+	FILE *out = report->out;
+	char number[NUMBER_SIZE];
+	fprintf(out, "\n%sRegion ", style(out, STYLE_STRONG));
+	put_text(out, region->region->path);
+	format_mean(region->region->calls, region->runs, 1, number);
+	fprintf(out, "%s: %s call%s", style(out, STYLE_PLAIN), grouped(number).text,
+		region->region->calls == region->runs ? "" : "s");
+	if (threads > region->runs)
+		fprintf(out, " on %zu threads", (size_t)(threads / region->runs));
+	fprintf(out, ", %s\n", format_seconds(region->elapsed_ns / region->runs, number));
+	if (!region->region->calls)
+		return;
+	report->table = (struct table){.alignment = COLUMNS};
+	add_header(report, region);
+	bool few = threads > 1 && threads <= MAX_THREAD_ROWS && region->runs == 1;
+	for (size_t i = 0; i <= (few || report->request->per_thread ? threads : 0); i++)
+		add_rows(report, &region[i], &region[i].total);
+	table_flush(&report->table, out);
+	struct metric_view view = view_of(report, region, &region->total);
+	metrics_print(out, &view);
+}
+
+static void print_regions(struct report *report, const struct result *result)
+{
+	FILE *out = report->out;
+	for (size_t i = 0, next; i < result->region_count; i = next) {
+		for (next = i + 1;
+		     next < result->region_count && result->regions[next].region->tid;)
+			next++;
+		print_region(report, &result->regions[i], next - i - 1);
+	}
+	const struct result *cost = result->marker_cost;
+	if (!cost)
+		return;
+	fprintf(out, "\nEach call includes the markers' own %" PRIu64 " ns", cost->elapsed_ns);
+	for (size_t i = 0; i < cost->event_count; i++)
+		if (cost->total.readings[i].value && !*event_at(report, i)->unit) {
+			fprintf(out, ", %" PRIu64 " ", cost->total.readings[i].value);
+			put_text(out, event_at(report, i)->name);
+		}
+	fputs(".\n", out);
 }
 
 void report_text(struct report *report, const struct result *result)
@@ -310,6 +362,7 @@ void report_text(struct report *report, const struct result *result)
 		fputs(place == &result->total ? "" : "\n", out);
 	}
 	table_flush(&report->table, out);
+	print_regions(report, result);
 	if (!request->interval_ns)
 		print_summary(out, request, result);
 	if (result->has_exit)

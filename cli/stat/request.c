@@ -206,6 +206,7 @@ static void check_together(const struct request *request)
 	refuse_if(reruns && request->interval_ns, "-I cannot be used with -r or --exact");
 	refuse_if(reruns && request->per_thread,
 		  "each run has other threads, so --per-thread cannot be used with -r or --exact");
+	refuse_if(request->where.paused && !request->command, "--paused needs a command");
 	refuse_if(request->append && !request->output, "--append needs -o FILE");
 }
 

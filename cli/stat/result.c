@@ -53,6 +53,12 @@ void result_clear(struct result *result)
 		free(result->counts[i].parts);
 	for (size_t i = 0; i < result->place_count; i++)
 		place_clear(&result->places[i]);
+	for (size_t i = 0; i < result->region_count; i++)
+		result_clear(&result->regions[i]);
+	if (result->marker_cost)
+		result_clear(result->marker_cost);
+	free(result->regions);
+	free(result->marker_cost);
 	free(result->counts);
 	free(result->places);
 	free(result->sets);

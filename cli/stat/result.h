@@ -47,6 +47,11 @@ struct result {
 	bool has_exit;
 	struct tally_exit exit;
 
+	/* A region is a result too, whose variations are from call to call. */
+	const struct tally_region *region;
+	struct result *regions, *marker_cost;
+	size_t region_count;
+
 	/* With --exact, the event that every rerun counted. */
 	const char *control;
 	struct variation control_counts;

@@ -58,7 +58,10 @@ static void attach(const struct run *run)
 static struct result take_result(struct run *run, uint64_t now)
 {
 	struct result result = result_read(run->meter, run->request, run->request->interval_ns);
-	result.elapsed_ns = now - run->lap_start;
+	uint64_t paused_ns = pauses_take(&run->session->pauses, now);
+	if (paused_ns)
+		result_note(&result, "counts and elapsed time leave out the program's pauses");
+	result.elapsed_ns = now - run->lap_start - paused_ns;
 	result.time_ns = now - run->start;
 	run->lap_start = now;
 	if ((result.has_exit = run->exit))
@@ -133,7 +136,9 @@ struct result run_once(struct session *session, struct tally_events *events)
 	run.sum = result_new(tally_events_count(events));
 	run.start = run.lap_start = now_ns();
 	run.next_lap = request->interval_ns ? run.start + request->interval_ns : NEVER;
-	check(tally_meter_start(run.meter));
+	session->pauses = (struct pauses){run.meter, request->where.paused, run.start, 0};
+	if (!request->where.paused)
+		check(tally_meter_start(run.meter));
 	if (run.command)
 		check(tally_command_run(run.command));
 	output_begin(&session->report.output);
@@ -141,10 +146,13 @@ struct result run_once(struct session *session, struct tally_events *events)
 
 	check(tally_meter_stop(run.meter));
 	struct result result = take_result(&run, now_ns());
+	session->pauses.meter = NULL;
 	if (run.command && !run.exit)
 		end_command(&run, &result);
 	if (request->where.id_count && request->where.has_cpus)
 		result_note(&result, "the target is counted only while it runs on the CPUs of -C");
+	if (session->waiter.listener)
+		check(tally_listener_collect(session->waiter.listener));
 	tally_meter_free(run.meter);
 	tally_command_free(run.command);
 	if (request->cumulative)

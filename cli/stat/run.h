@@ -3,6 +3,7 @@
 #define CLI_STAT_RUN_H
 
 #include "common/waiting.h"
+#include "stat/markers.h"
 #include "stat/report.h"
 
 struct session {
@@ -10,6 +11,7 @@ struct session {
 	struct tally_catalog *catalog;
 	struct selection selection;
 	struct waiter waiter;
+	struct pauses pauses;
 	struct report report;
 };
 

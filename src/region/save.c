@@ -40,7 +40,7 @@ static void put_spread(FILE *out, const char *key, const struct tally_spread *sp
 {
 	if (!spread || !spread->calls)
 		return;
-	fprintf(out, ", \"%s\": {\"calls\": %" PRIu64, key, spread->calls);
+	fprintf(out, ", \"%s\": {\"runs\": %" PRIu64, key, spread->calls);
 	put_real(out, "mean", spread->mean * scale);
 	put_real(out, "stddev", spread->calls > 1 ? spread->stddev * scale : NAN);
 	put_real(out, "min", spread->least * scale);
@@ -61,31 +61,40 @@ static void put_counts(FILE *out, const struct tally_region *region)
 		put_real(out, "value", counted ? (double)reading->value * event->scale : NAN);
 		put_real(out, "raw", counted ? (double)reading->raw : NAN);
 		put_real(out, "scale", event->scale);
-		put_text(out, ", \"low\": null, \"high\": null, \"parts\": [], \"unit\": ", event->unit);
+		put_text(out,
+			 ", \"low\": null, \"high\": null, \"parts\": [], \"unit\": ", event->unit);
 		fprintf(out, reading->modes ? ", \"modes\": \"%s%s%s\"" : ", \"modes\": null%s%s%s",
 			reading->modes & TALLY_MODE_USER ? "u" : "",
 			reading->modes & TALLY_MODE_KERNEL ? "k" : "",
 			reading->modes & TALLY_MODE_HYPERVISOR ? "h" : "");
 		fprintf(out, ", \"enabled_ns\": %" PRIu64 ", \"running_ns\": %" PRIu64,
 			reading->enabled_ns, reading->running_ns);
-		put_spread(out, "per_call", region->spreads ? &region->spreads[i] : NULL, event->scale);
+		put_spread(out, "per_call", region->spreads ? &region->spreads[i] : NULL,
+			   event->scale);
 		fputc('}', out);
 	}
 	fputc(']', out);
 }
 
-static void put_metrics(FILE *out, const struct tally_region *region)
+static void put_metrics(FILE *out, const struct tally_region *region, bool with_recipes)
 {
 	fputs(", \"metrics\": [", out);
 	const struct tally_metric *metric;
-	for (size_t i = 0; tl_process.metrics && (metric = tally_metrics_get(tl_process.metrics, i)); i++) {
-		struct tally_metric_result result =
-			tally_metrics_evaluate(tl_process.metrics, i, region->readings, region->elapsed_ns);
+	for (size_t i = 0;
+	     tl_process.metrics && (metric = tally_metrics_get(tl_process.metrics, i)); i++) {
+		struct tally_metric_result result = tally_metrics_evaluate(
+			tl_process.metrics, i, region->readings, region->elapsed_ns);
 		put_text(out, i ? ", {\"name\": " : "{\"name\": ", metric->name);
 		put_text(out, ", \"status\": ", tally_status_name(result.status));
 		put_real(out, "value", result.value);
 		put_text(out, ", \"unit\": ", metric->unit);
-		put_real(out, "beside", metric->beside == TALLY_NONE ? NAN : (double)metric->beside);
+		put_real(out, "beside",
+			 metric->beside == TALLY_NONE ? NAN : (double)metric->beside);
+		TL_AUTO_FREE char *recipe = NULL;
+		if (with_recipes)
+			tally_error_free(tally_metrics_recipe(tl_process.metrics, i, &recipe));
+		if (recipe)
+			put_text(out, ", \"recipe\": ", recipe);
 		fputc('}', out);
 	}
 	fputc(']', out);
@@ -98,12 +107,13 @@ static void put_regions(FILE *out, const struct tl_summary *summary)
 		const struct tally_region *region = summary->order[i];
 		bool last = i + 1 == summary->order_count || !summary->order[i + 1]->tid;
 		if (region->tid)
-			fprintf(out, "%s{\"tid\": %d", summary->order[i - 1]->tid ? ", " : "", region->tid);
+			fprintf(out, "%s{\"tid\": %d", summary->order[i - 1]->tid ? ", " : "",
+				region->tid);
 		else
 			put_text(out, i ? ", {\"name\": " : "{\"name\": ", region->path);
 		fprintf(out, ", \"calls\": %" PRIu64 ", ", region->calls);
 		put_counts(out, region);
-		put_metrics(out, region);
+		put_metrics(out, region, false);
 		put_spread(out, "elapsed_per_call", &region->elapsed, 1);
 		fputs(region->tid ? "}" : ", \"per_thread\": [", out);
 		fputs(last ? "]}" : "", out);
@@ -139,7 +149,7 @@ static void put_document(FILE *out, const struct tl_summary *summary)
 		sums[event].status = TALLY_NOT_COUNTED;
 	fputs("{\"format\": 1, ", out);
 	put_counts(out, &all);
-	put_metrics(out, &all);
+	put_metrics(out, &all, true);
 	put_regions(out, summary);
 	if (tl_summary_cost(summary)) {
 		fputs(", \"marker_cost\": {", out);
@@ -148,7 +158,8 @@ static void put_document(FILE *out, const struct tl_summary *summary)
 	}
 	put_origin(out);
 	fputs(", \"runs\": 1, \"exit_status\": null, \"notes\": [\"the totals are those of the "
-	      "outermost regions\"", out);
+	      "outermost regions\"",
+	      out);
 	for (size_t i = 0; i < summary->notes.count; i++)
 		put_text(out, ", ", summary->notes.texts[i]);
 	fputs("]}\n", out);

@@ -7,6 +7,7 @@
  *   cpu=N  sleep=MS  name=TEXT           moves, sleeps, or renames its thread
  *   thread  child                        the next step runs in a new thread or process
  *   touch=FILE  await=FILE               makes a file, or waits for one
+ *   begin=NAME  end=NAME  pause  resume   markers
  *   leave                                ends the main thread alone
  *   exit=N  signal=N
  * New threads and processes are waited for at the end.
@@ -23,6 +24,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <tally/regions.h>
 #include <unistd.h>
 
 enum {
@@ -69,6 +71,14 @@ static void do_step(const char *step)
 	else if (is(step, "await="))
 		while (access(text, F_OK) < 0)
 			usleep(2000);
+	else if (is(step, "begin="))
+		tally_region_begin(text);
+	else if (is(step, "end="))
+		tally_region_end(text);
+	else if (is(step, "pause"))
+		tally_pause();
+	else if (is(step, "resume"))
+		tally_resume();
 	else if (is(step, "leave"))
 		syscall(SYS_exit, 0);
 	else if (is(step, "exit="))
@@ -108,5 +118,5 @@ int main(int argc, char **argv)
 		pthread_join(threads[--thread_count], NULL);
 	while (wait(NULL) > 0)
 		continue;
-	_exit(0);
+	return 0;
 }

@@ -86,6 +86,11 @@ const char *shared_data(const char *path)
 	return full;
 }
 
+const char *source_folder(void)
+{
+	return SOURCE_DIR;
+}
+
 uint64_t random_below(uint64_t *seed, uint64_t limit)
 {
 	*seed = *seed * 6364136223846793005U + 1442695040888963407U;

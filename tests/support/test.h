@@ -58,6 +58,9 @@ const char *write_file(const char *folder, const char *path, const char *text);
 /* A path within the public data in $TALLY_TEST_DATA or ../shared/data. Skips if it is absent. */
 const char *shared_data(const char *path);
 
+/* The top of the checkout. */
+const char *source_folder(void);
+
 /* The next number of a seeded sequence, below `limit`. */
 uint64_t random_below(uint64_t *seed, uint64_t limit);
 
