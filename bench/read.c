@@ -1,22 +1,13 @@
 /* Reading a group of two, and measuring a region, beside a bare read() and PAPI. */
+#include "bare.h"
 #include "timing.h"
 
 #include <papi.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 static struct tally_meter *running, *stopped;
 static const struct tally_reader *reader;
-static int bare, papi_set = PAPI_NULL;
-
-static void read_bare(int times)
-{
-	for (uint64_t words[5]; times--;)
-		if (read(bare, words, sizeof(words)) != sizeof(words))
-			err(1, "read");
-}
+static int papi_set = PAPI_NULL;
 
 static void read_reader(int times)
 {
@@ -65,27 +56,9 @@ static void region_papi(int times)
 	}
 }
 
-static int open_bare(uint64_t config, int leader)
-{
-	struct perf_event_attr attr = {.size = sizeof(attr),
-				       .type = PERF_TYPE_SOFTWARE,
-				       .config = config,
-				       .disabled = leader < 0,
-				       .exclude_kernel = 1,
-				       .read_format = PERF_FORMAT_GROUP |
-						      PERF_FORMAT_TOTAL_TIME_ENABLED |
-						      PERF_FORMAT_TOTAL_TIME_RUNNING};
-	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, 0);
-	if (fd < 0)
-		err(1, "perf_event_open");
-	return fd;
-}
-
 static void open_all(void)
 {
-	bare = open_bare(PERF_COUNT_SW_TASK_CLOCK, -1);
-	open_bare(PERF_COUNT_SW_PAGE_FAULTS, bare);
-	ioctl(bare, PERF_EVENT_IOC_ENABLE, 0);
+	open_bare();
 	must(tally_meter_open("{task-clock,page-faults}:u", &running));
 	must(tally_meter_open("{task-clock,page-faults}:u", &stopped));
 	must(tally_meter_start(running));
