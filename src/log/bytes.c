@@ -59,7 +59,7 @@ void tl_put_zeros(struct tl_buffer *out, size_t size)
 	out->size += size;
 }
 
-void tl_put_text(struct tl_buffer *out, const char *text)
+void tl_put_string(struct tl_buffer *out, const char *text)
 {
 	tl_put(out, text, strlen(text) + 1);
 }

@@ -103,7 +103,7 @@ static inline void tl_put32(struct tl_buffer *out, uint32_t value)
 
 void tl_put_zeros(struct tl_buffer *out, size_t size);
 /* With its NUL. */
-void tl_put_text(struct tl_buffer *out, const char *text);
+void tl_put_string(struct tl_buffer *out, const char *text);
 void tl_put_sized_text(struct tl_buffer *out, const char *text);
 
 static inline size_t tl_align8(size_t size)

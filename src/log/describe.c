@@ -167,7 +167,7 @@ static struct tally_error *put_stream_event(struct tally_log_writer *writer, siz
 	start = tl_begin_record(out, TL_RECORD_EVENT_UPDATE, 0);
 	tl_put64(out, TL_UPDATE_OF_NAME);
 	tl_put64(out, tl_own_id(index));
-	tl_put_text(out, event->name);
+	tl_put_string(out, event->name);
 	tl_end_record(out, start);
 	put_own_event(writer, index);
 	return out->failed ? tl_no_memory() : NULL;

@@ -56,7 +56,7 @@ bool tl_encode_own(unsigned kind, const struct tally_log_record *record, struct 
 		return false;
 	size_t start = tl_begin_record(out, TL_RECORD_EVENT_TYPE, 0);
 	tl_put(out, &own, sizeof(own));
-	tl_put_text(out, or_empty(mark->text));
+	tl_put_string(out, or_empty(mark->text));
 	tl_put(out, mark->data, mark->data_size);
 	return tl_end_record(out, start);
 }
@@ -76,7 +76,7 @@ bool tl_encode_build_id(const struct tally_log_record *record, struct tl_buffer 
 	tl_put(out, id->bytes, id->size);
 	tl_put_zeros(out, sizeof(id->bytes) - id->size);
 	tl_put32(out, id->size);
-	tl_put_text(out, or_empty(record->map.path));
+	tl_put_string(out, or_empty(record->map.path));
 	return tl_end_record(out, start);
 }
 
@@ -98,7 +98,7 @@ static void put_map(const struct tally_log_record *record, struct tl_buffer *out
 		tl_put(out, (uint64_t[]){map->inode, map->generation}, 16);
 	}
 	tl_put(out, (uint32_t[]){map->protection, map->flags}, 8);
-	tl_put_text(out, or_empty(map->path));
+	tl_put_string(out, or_empty(map->path));
 }
 
 static void put_kernel_symbol(const struct tally_log_record *record, struct tl_buffer *out)
@@ -111,7 +111,7 @@ static void put_kernel_symbol(const struct tally_log_record *record, struct tl_b
 	tl_put64(out, map->start);
 	tl_put32(out, (uint32_t)map->length);
 	tl_put(out, (uint16_t[]){type, map->removed}, 4);
-	tl_put_text(out, name);
+	tl_put_string(out, name);
 }
 
 static void put_switch(const struct tally_log_record *record, struct tl_buffer *out)
@@ -137,7 +137,7 @@ static void put_body(const struct tally_log_record *record, uint64_t id, struct 
 				record->misc |
 					(record->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0));
 		tl_put_pair(out, record->pid, record->tid);
-		tl_put_text(out, or_empty(record->comm.name));
+		tl_put_string(out, or_empty(record->comm.name));
 		break;
 	case TALLY_LOG_FORK:
 	case TALLY_LOG_EXIT:

@@ -20,7 +20,7 @@ static struct tally_error *read_command(struct tally_log *log, struct tl_cursor 
 		tl_put(&line, " ", line.size > 0);
 		tl_put(&line, word, strlen(word));
 	}
-	tl_put_text(&line, "");
+	tl_put_string(&line, "");
 	return line.failed ? tl_no_memory() : keep(log, line.bytes, &log->info.command);
 }
 

@@ -101,7 +101,7 @@ static void put_header(struct tl_buffer *out, const char *name)
 {
 	int errnum;
 	TL_AUTO_FREE char *text = read_from_tracefs(name, &errnum);
-	tl_put_text(out, name);
+	tl_put_string(out, name);
 	put_file(out, text ? text : "");
 }
 
@@ -113,7 +113,7 @@ void tl_tracing_put(const struct tl_schema *schema, struct tl_buffer *out)
 	if (!count)
 		return;
 	tl_put(out, magic, sizeof(magic));
-	tl_put_text(out, "0.6");
+	tl_put_string(out, "0.6");
 	tl_put(out, (char[]){0, sizeof(long)}, 2);
 	tl_put32(out, (uint32_t)getpagesize());
 	put_header(out, "header_page");
@@ -125,7 +125,7 @@ void tl_tracing_put(const struct tl_schema *schema, struct tl_buffer *out)
 		if (!event->format)
 			continue;
 		tl_put(out, event->name, strcspn(event->name, ":"));
-		tl_put_text(out, "");
+		tl_put_string(out, "");
 		tl_put32(out, 1);
 		put_file(out, event->format);
 	}
