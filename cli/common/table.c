@@ -46,6 +46,36 @@ void table_end_row(struct table *table)
 		table_skip(table);
 }
 
+static bool is_continuation(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+static void shorten(struct table_cell *cell, size_t room)
+{
+	char *text = cell->text;
+	if (cell->width <= room || strlen(text) <= room)
+		return;
+	size_t head = (room - 3) * 2 / 3, tail = strlen(text) - (room - 3 - head);
+	while (head && is_continuation(text[head]))
+		head--;
+	while (is_continuation(text[tail]))
+		tail++;
+	memset(text + head, '.', 3);
+	memmove(text + head + 3, text + tail, strlen(text + tail) + 1);
+	cell->width = put_text(NULL, text);
+}
+
+static void fit(struct table *table, size_t width)
+{
+	const size_t least = 24;
+	size_t columns = strlen(table->alignment), taken = 0;
+	for (size_t i = 0; i + 1 < columns; i++)
+		taken += table->widths[i] ? table->widths[i] + 2 : 0;
+	for (size_t i = columns - 1; i < table->cell_count; i += columns)
+		shorten(&table->cells[i], width > taken + least ? width - taken : least);
+}
+
 static void print_row(const struct table *table, const struct table_cell *row, FILE *out)
 {
 	size_t owed = 0; /* spaces are printed only before text, so that no line ends in them */
@@ -76,6 +106,8 @@ static void print_row(const struct table *table, const struct table_cell *row, F
 void table_flush(struct table *table, FILE *out)
 {
 	table_end_row(table);
+	if (table->fit && terminal_width(out))
+		fit(table, terminal_width(out));
 	for (size_t i = 0; i < table->cell_count; i += strlen(table->alignment))
 		print_row(table, &table->cells[i], out);
 	for (size_t i = 0; i < table->cell_count; i++)

@@ -4,6 +4,8 @@
 
 #include "common/text.h"
 
+#include <stdbool.h>
+
 enum {
 	TABLE_MAX_COLUMNS = 16
 };
@@ -11,6 +13,7 @@ enum {
 struct table {
 	/* A letter for each column: 'l' or 'r', or 'L' or 'R' to sit close to the one before. */
 	const char *alignment;
+	bool fit; /* on a terminal, the last column loses the middle of what is too wide */
 	struct table_cell *cells;
 	size_t cell_count, capacity;
 	size_t widths[TABLE_MAX_COLUMNS]; /* never shrink, so that later rows line up too */

@@ -6,10 +6,8 @@
 #include "profile/dump/records.h"
 #include "profile/input.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -58,24 +56,6 @@ static struct request parse_request(int argc, char **argv)
 	if (optind < argc)
 		fail("dump reads one log, so '%s' is one too many", argv[optind]);
 	return request;
-}
-
-/* Emptying a log by mistake would lose it, and crash its reader. */
-static FILE *open_output(const char *path)
-{
-	struct stat status;
-	struct tally_log *log;
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-		struct tally_error *error = tally_log_open(path, NULL, &log);
-		if (!error)
-			fail_with_fix("-i names the log to read; give -o another file",
-				      "%s is a log, and will not be overwritten", path);
-		tally_error_free(error);
-	}
-	FILE *out = fopen(path, "we");
-	if (!out)
-		fail("cannot write to %s: %s", path, strerror(errno));
-	return out;
 }
 
 static void dump_event(struct line *line, const struct tally_log *log, size_t index)

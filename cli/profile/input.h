@@ -1,10 +1,15 @@
-/* The log that a command reads. */
+/* The log that a command reads, and the file that it writes. */
 #ifndef CLI_PROFILE_INPUT_H
 #define CLI_PROFILE_INPUT_H
 
+#include <stdio.h>
 #include <tally/log.h>
 
 /* "-" is standard input. NULL is tally.data, or else perf.data. Exits if it cannot be read. */
 struct tally_log *open_input(const char *path, const struct tally_log_options *options);
+const char *default_input(void);
+
+/* Opens the file of -o, and exits if that is a log or cannot be written. */
+FILE *open_output(const char *path);
 
 #endif

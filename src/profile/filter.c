@@ -128,15 +128,13 @@ static bool passes(const struct tally_profile *profile, const struct tally_profi
 {
 	const struct tally_profile_filter *lists = &profile->filter->lists;
 	const struct tally_profile_thread *thread = &profile->threads[weight->thread];
-	const struct tl_place *place =
-		tl_place_at(profile, tl_stack_at(profile, weight->stack)->place);
-	const struct tally_profile_module *module = &profile->modules[place->public.module].public;
+	uint32_t place = tl_stack_at(profile, weight->stack)->place;
 	return allows_number(lists->pids, thread->pid) && allows_number(lists->tids, thread->tid) &&
 	       allows(lists->threads, thread->name) &&
 	       (!lists->cpus || tally_cpuset_has(&profile->filter->cpus, weight->cpu)) &&
 	       (!lists->events ||
 		allows_event(lists->events, profile->events[weight->event].public.name)) &&
-	       (allows(lists->modules, module->name) || allows(lists->modules, module->path));
+	       (!lists->modules || tl_module_matches(lists->modules, profile, place));
 }
 
 static struct tally_error *apply(struct tally_profile *profile)

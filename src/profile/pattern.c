@@ -60,3 +60,11 @@ bool tl_function_matches(const char *patterns, const struct tally_profile_functi
 	return tl_pattern_matches(patterns, function->name) ||
 	       (function->symbol && tl_pattern_matches(patterns, function->symbol));
 }
+
+bool tl_module_matches(const char *patterns, const struct tally_profile *profile, uint32_t place)
+{
+	const struct tally_profile_module *module =
+		&profile->modules[tl_place_at(profile, place)->public.module].public;
+	return tl_pattern_matches(patterns, module->path) ||
+	       tl_pattern_matches(patterns, module->name);
+}

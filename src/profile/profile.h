@@ -160,5 +160,6 @@ void tl_filter_free(struct tl_filter *filter);
 /* pattern.c: whether one of the alternatives, written as in a filter, is the name. */
 bool tl_pattern_matches(const char *patterns, const char *name);
 bool tl_function_matches(const char *patterns, const struct tally_profile_function *function);
+bool tl_module_matches(const char *patterns, const struct tally_profile *profile, uint32_t place);
 
 #endif

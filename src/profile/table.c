@@ -82,12 +82,19 @@ static struct tally_error *add_all_totals(const struct tl_subjects *subjects,
 	return NULL;
 }
 
+/* Gives TL_NONE for a weight that the query leaves out. */
 static struct tally_error *own_subject(struct tl_subjects *subjects,
 				       const struct tally_profile_weight *weight, uint32_t *subject)
 {
 	if (!tl_subjects_are_code(subjects))
 		return tl_subject_of_weight(subjects, weight, subject);
-	TL_TRY(tl_subjects_list(subjects, tl_stack_at(subjects->profile, weight->stack)->place));
+	const struct tally_profile_query *query = &subjects->query;
+	uint32_t place = tl_stack_at(subjects->profile, weight->stack)->place;
+	*subject = TL_NONE;
+	if (!subjects->of_place[place].count && query->self_only && query->modules &&
+	    !tl_module_matches(query->modules, subjects->profile, place))
+		return NULL;
+	TL_TRY(tl_subjects_list(subjects, place));
 	*subject = subjects->listed[tl_subjects_of_stack(subjects, weight->stack).first];
 	return NULL;
 }
@@ -108,6 +115,8 @@ static struct tally_error *add_up(struct tl_subjects *subjects, struct tl_table 
 	for (size_t i = 0; i < subjects->weight_count; i++) {
 		const struct tally_profile_weight *weight = &subjects->weights[i];
 		TL_TRY(own_subject(subjects, weight, &subject));
+		if (subject == TL_NONE)
+			continue;
 		tl_amount_add(&selves(table, subject)[weight->event], weight->amount);
 		if (!with_callers)
 			tl_amount_add(&totals(table, subject)[weight->event], weight->amount);

@@ -1,0 +1,180 @@
+#include "profile/load.h"
+
+#include "common/fail.h"
+#include "common/options.h"
+#include "common/waiting.h"
+#include "profile/input.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	RECORDS_PER_STEP = 4096,
+	PLACES_PER_STEP = 64,
+	QUIET_NS = 400000000, /* work that takes less shows no progress */
+	REDRAW_NS = 100000000,
+};
+
+struct progress {
+	uint64_t next_ns;
+	bool shown;
+};
+
+static struct progress start_progress(void)
+{
+	const char *terminal = getenv("TERM");
+	bool wanted = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+	return (struct progress){.next_ns = wanted ? now_ns() + QUIET_NS : UINT64_MAX};
+}
+
+static void show_progress(struct progress *progress, const char *work, uint64_t done,
+			  uint64_t whole)
+{
+	if (progress->next_ns == UINT64_MAX || now_ns() < progress->next_ns)
+		return;
+	*progress = (struct progress){now_ns() + REDRAW_NS, true};
+	fprintf(stderr, "\r%s: %.0f%%\033[K", work, 100.0 * (double)done / (double)whole);
+}
+
+static void end_progress(struct progress *progress, struct tally_error *error)
+{
+	if (progress->shown)
+		fputs("\r\033[K", stderr);
+	progress->shown = false;
+	check(error);
+}
+
+static bool take_list(struct load_choice *choice, int letter, const char *value)
+{
+	struct tally_profile_filter *filter = &choice->filter;
+	const struct {
+		int letter;
+		const char **list;
+	} lists[] = {{'e', &filter->events},
+		     {OPTION_PID, &filter->pids},
+		     {OPTION_TID, &filter->tids},
+		     {'c', &filter->threads},
+		     {'C', &filter->cpus},
+		     {'d', &filter->modules},
+		     {OPTION_FUNCTION, &filter->functions},
+		     {OPTION_WITHOUT, &filter->without}};
+	for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++) {
+		if (lists[i].letter != letter)
+			continue;
+		const char *before = *lists[i].list;
+		char *list;
+		int length =
+			asprintf(&list, "%s%s%s", before ? before : "", before ? "," : "", value);
+		free(choice->joined[i]);
+		*lists[i].list = choice->joined[i] = allocated(length < 0 ? NULL : list);
+		choice->filtered = true;
+		return true;
+	}
+	return false;
+}
+
+bool take_load_option(struct load_choice *choice, int letter, const char *value)
+{
+	if (letter == OPTION_FROM)
+		choice->options.from_ns = parse_duration("--from", value, 0);
+	else if (letter == OPTION_UNTIL)
+		choice->options.until_ns = parse_duration("--until", value, 1);
+	else if (letter == OPTION_SYMFS)
+		choice->symbols.root = value;
+	else if (letter == OPTION_DEBUG_DIR)
+		choice->symbols.debug_folders = value;
+	else if (letter == OPTION_KALLSYMS)
+		choice->symbols.kallsyms = value;
+	else if (letter == OPTION_NO_DEMANGLE)
+		choice->symbols.mangled = true;
+	else
+		return take_list(choice, letter, value);
+	return true;
+}
+
+void load_choice_clear(struct load_choice *choice)
+{
+	for (size_t i = 0; i < sizeof(choice->joined) / sizeof(choice->joined[0]); i++)
+		free(choice->joined[i]);
+}
+
+double parse_share(const char *flag, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (end == text || end[strspn(end, "% \t\r\n")] || !(percent >= 0 && percent <= 100))
+		fail("%s needs a percentage from 0 to 100, such as 0.5, not '%s'", flag, text);
+	return percent / 100;
+}
+
+static void read_log(struct tally_profile *profile, const char *path, struct progress *progress)
+{
+	struct tally_log_options options = {sizeof(options), .ordered = true};
+	struct tally_log *log = open_input(path, &options);
+	const struct tally_log_info *info = tally_log_info(log);
+	struct tally_error *error = NULL;
+	do {
+		uint64_t position = info->position;
+		error = tally_profile_read(profile, log, RECORDS_PER_STEP);
+		/* A recorder that writes to the pipe has the terminal for itself. */
+		if (info->size)
+			show_progress(progress, "reading samples", info->position, info->size);
+		else if (!error && !info->ended && info->position == position)
+			poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 1);
+	} while (!error && !info->ended);
+	if (!error)
+		error = tally_profile_end_log(profile);
+	tally_log_free(log);
+	end_progress(progress, error);
+}
+
+struct tally_profile *load_profile(const struct load_choice *choice, const char *const *paths,
+				   size_t count)
+{
+	struct load_choice own = *choice;
+	own.options.size = sizeof(own.options);
+	own.symbols.size = sizeof(own.symbols);
+	own.filter.size = sizeof(own.filter);
+	own.options.symbols = &own.symbols;
+	own.options.per_cpu |= own.filter.cpus != NULL;
+	own.options.flat &= !own.filter.functions && !own.filter.without;
+	/* People name the functions of their source, whatever the compiler made of them. */
+	own.filter.inlined = true;
+	struct tally_profile *profile;
+	check(tally_profile_new(&own.options, &profile));
+	check(tally_profile_select(profile, &own.filter));
+	struct progress progress = start_progress();
+	for (size_t i = 0; i < count; i++)
+		read_log(profile, paths[i], &progress);
+	return profile;
+}
+
+void name_places(struct tally_profile *profile, bool with_source)
+{
+	struct progress progress = start_progress();
+	size_t count = tally_profile_info(profile)->place_count;
+	struct tally_error *error = NULL;
+	for (uint32_t place = 0; !error && place < count; place++) {
+		const struct tally_profile_frame *frames;
+		size_t frame_count;
+		uint32_t function;
+		error = with_source ? tally_profile_frames_at(profile, place, &frames, &frame_count)
+				    : tally_profile_function_at(profile, place, &function);
+		if (place % PLACES_PER_STEP == 0)
+			show_progress(&progress, "naming addresses", place, count);
+	}
+	end_progress(&progress, error);
+}
+
+uint64_t selected_samples(struct tally_profile *profile)
+{
+	const struct tally_profile_weight *weights;
+	size_t count;
+	check(tally_profile_weights(profile, &weights, &count));
+	uint64_t samples = 0;
+	for (size_t i = 0; i < tally_profile_info(profile)->event_count; i++)
+		samples += tally_profile_event(profile, i)->selected.samples;
+	return samples;
+}

@@ -1,0 +1,84 @@
+/* Reading logs into a profile, and the options that say which samples and whose symbols. */
+#ifndef CLI_PROFILE_LOAD_H
+#define CLI_PROFILE_LOAD_H
+
+#include <getopt.h>
+#include <tally/summary.h>
+
+enum {
+	OPTION_FROM = 0x400,
+	OPTION_UNTIL,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_FUNCTION,
+	OPTION_WITHOUT,
+	OPTION_SYMFS,
+	OPTION_DEBUG_DIR,
+	OPTION_KALLSYMS,
+	OPTION_NO_DEMANGLE,
+};
+
+#define LOAD_LETTERS "e:c:C:d:"
+
+/* clang-format off */
+#define LOAD_OPTIONS \
+	{"from", required_argument, NULL, OPTION_FROM}, \
+	{"until", required_argument, NULL, OPTION_UNTIL}, \
+	{"event", required_argument, NULL, 'e'}, \
+	{"pid", required_argument, NULL, OPTION_PID}, \
+	{"tid", required_argument, NULL, OPTION_TID}, \
+	{"thread", required_argument, NULL, 'c'}, \
+	{"comms", required_argument, NULL, 'c'}, \
+	{"cpu", required_argument, NULL, 'C'}, \
+	{"module", required_argument, NULL, 'd'}, \
+	{"dsos", required_argument, NULL, 'd'}, \
+	{"function", required_argument, NULL, OPTION_FUNCTION}, \
+	{"without", required_argument, NULL, OPTION_WITHOUT}, \
+	{"symfs", required_argument, NULL, OPTION_SYMFS}, \
+	{"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR}, \
+	{"kallsyms", required_argument, NULL, OPTION_KALLSYMS}, \
+	{"no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE}
+
+#define LOAD_HELP \
+	"\nWhich samples (lists have commas, and * in a name stands for any text)\n" \
+	"      --from TIME, --until TIME  since the first sample, as in 500ms or 2.5s\n" \
+	"  -e, --event NAMES      of these events\n" \
+	"      --pid IDS, --tid IDS  of these processes or threads\n" \
+	"  -c, --thread NAMES     of threads with these names\n" \
+	"  -C, --cpu CPUS         on these CPUs, as in 0-3,8\n" \
+	"  -d, --module NAMES     in these programs or libraries\n" \
+	"      --function NAMES   in these functions, or in what they call\n" \
+	"      --without NAMES    neither in these functions nor in what they call\n" \
+	"\nNames\n" \
+	"      --symfs DIR        a copy of the recorded machine's files\n" \
+	"      --debug-dir DIRS   folders of separate debug files, between colons\n" \
+	"      --kallsyms FILE    a copy of the recorded kernel's /proc/kallsyms\n" \
+	"      --no-demangle      leave C++ and Rust names as the linker has them\n"
+/* clang-format on */
+
+/* Starts zeroed. */
+struct load_choice {
+	struct tally_profile_options options;
+	struct tally_symbol_options symbols;
+	struct tally_profile_filter filter;
+	bool filtered;
+	char *joined[8]; /* the lists of options that were given twice */
+};
+
+/* False if the option is none of these. */
+bool take_load_option(struct load_choice *choice, int letter, const char *value);
+void load_choice_clear(struct load_choice *choice);
+
+/* The part of a whole that "0.5" or "0.5%" stands for. */
+double parse_share(const char *flag, const char *text);
+
+/* Paths are as for open_input(). Shows progress on a terminal, and exits on failure. */
+struct tally_profile *load_profile(const struct load_choice *choice, const char *const *paths,
+				   size_t count);
+
+/* Names all places ahead of a table or an export, so that there is progress to show. */
+void name_places(struct tally_profile *profile, bool with_source);
+
+uint64_t selected_samples(struct tally_profile *profile);
+
+#endif

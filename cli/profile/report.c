@@ -1,0 +1,86 @@
+/* tally report: where the samples of logs fell. */
+#include "profile/report/report.h"
+
+#include "commands.h"
+#include "common/fail.h"
+#include "common/text.h"
+#include "profile/input.h"
+
+struct tally_profile_table *make_report_table(struct tally_profile *profile,
+					      const struct report_request *request)
+{
+	const struct tally_profile_query *query = &request->query;
+	/* With a filter, most places may need no name. */
+	if (!request->load.filtered && query->by != TALLY_BY_MODULE && query->by <= TALLY_BY_PLACE)
+		name_places(profile, query->inlined || query->by == TALLY_BY_LINE);
+	struct tally_profile_table *table;
+	check((request->tree ? tally_profile_tree : tally_profile_table)(profile, query, &table));
+	return table;
+}
+
+static const char *why_empty(struct tally_profile *profile, const struct report_request *request)
+{
+	const struct tally_profile_options *options = &request->load.options;
+	if (selected_samples(profile))
+		return NULL;
+	if (tally_profile_info(profile)->samples)
+		return "no sample passes the filters; names must match whole, so try '*part*'";
+	if (options->from_ns || options->until_ns)
+		return "no sample lies in the chosen time";
+	return "the log has no samples; record for longer, or at a higher rate (-F)";
+}
+
+void take_report_notes(struct tally_profile *profile, const struct report_request *request,
+		       note_taker *take, void *context)
+{
+	const char *const *notes;
+	size_t count;
+	check(tally_profile_notes(profile, &notes, &count));
+	for (size_t i = 0; i < count; i++)
+		take(context, notes[i]);
+	const char *empty = why_empty(profile, request);
+	if (empty)
+		take(context, empty);
+	else if ((request->tree || request->format == FORMAT_FOLDED) &&
+		 !tally_profile_info(profile)->has_callers)
+		take(context, "the log has no call stacks; record with --call-graph dwarf");
+}
+
+void print_report_note(void *out, const char *note)
+{
+	put_note(out, note);
+}
+
+static void write_report(const struct report_request *request)
+{
+	struct tally_profile *profile =
+		load_profile(&request->load, request->inputs, request->input_count);
+	FILE *out = request->output ? open_output(request->output) : stdout;
+	switch (request->format) {
+	case FORMAT_TEXT:
+		print_text_report(profile, request, out);
+		break;
+	case FORMAT_JSON:
+		print_json_report(profile, request, out);
+		break;
+	case FORMAT_FOLDED:
+		print_folded_report(profile, request, out);
+		break;
+	}
+	flush_or_fail(out, request->output ? request->output : "standard output");
+	if (request->output)
+		fclose(out);
+	tally_profile_free(profile);
+}
+
+int report_command(int argc, char **argv)
+{
+	struct report_request request;
+	parse_report_request(argc, argv, &request);
+	if (request.help)
+		fputs(report_usage, stdout);
+	else
+		write_report(&request);
+	report_request_clear(&request);
+	return 0;
+}

@@ -1,0 +1,52 @@
+/* What `tally report` was asked for, and its formats. */
+#ifndef CLI_PROFILE_REPORT_REPORT_H
+#define CLI_PROFILE_REPORT_REPORT_H
+
+#include "profile/load.h"
+
+#include <stdio.h>
+
+enum report_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_FOLDED,
+};
+
+struct report_request {
+	const char **inputs;
+	size_t input_count;
+	const char *output;
+	enum report_format format;
+	struct load_choice load;
+	struct tally_profile_query query;
+	bool tree, help;
+	size_t top; /* the most rows of a table */
+};
+
+void parse_report_request(int argc, char **argv, struct report_request *request);
+void report_request_clear(struct report_request *request);
+extern const char report_usage[];
+
+/* The table or the tree that was asked for. */
+struct tally_profile_table *make_report_table(struct tally_profile *profile,
+					      const struct report_request *request);
+/* The profile's notes, and why there are no samples if there are none. */
+typedef void note_taker(void *context, const char *note);
+void take_report_notes(struct tally_profile *profile, const struct report_request *request,
+		       note_taker *take, void *context);
+/* A note_taker whose context is a FILE. */
+void print_report_note(void *out, const char *note);
+
+void print_text_report(struct tally_profile *profile, const struct report_request *request,
+		       FILE *out);
+void print_json_report(struct tally_profile *profile, const struct report_request *request,
+		       FILE *out);
+void print_folded_report(struct tally_profile *profile, const struct report_request *request,
+			 FILE *out);
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+#endif

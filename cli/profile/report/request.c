@@ -1,0 +1,179 @@
+/* The command line of `tally report`. */
+#include "common/fail.h"
+#include "common/options.h"
+#include "profile/input.h"
+#include "profile/report/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char report_usage[] =
+	"Usage: tally report [OPTIONS] [FILE...]\n\n"
+	"Shows where the samples in logs from Tally, perf or simpleperf fell. Self is a "
+	"function's\n"
+	"own code; total includes all that it calls.\n\n"
+	"  -i, --input FILE       a log, or - for a pipe; several add up (default tally.data,\n"
+	"                         or else perf.data)\n"
+	"  -o, --output FILE      write there, and not to standard output\n"
+	"      --format FORMAT    text, json or folded; --json is short for --format json\n"
+	"\nWhat to show\n"
+	"  -s, --by KEY           function (the default), line, module, thread, process, cpu\n"
+	"                         or core-type\n"
+	"      --callers NAMES    the tree of what calls these functions; '*' for all\n"
+	"      --callees NAMES    the tree of what these functions call\n"
+	"      --tree             the tree of all calls, from the outermost functions\n"
+	"      --children         order by total\n"
+	"      --no-children      self alone, which needs no stacks and is quickest\n"
+	"      --inline, --no-inline  whether inlined functions stand for themselves; they do\n"
+	"                         by default, except in the table of functions\n"
+	"      --top N, --all     rows of a table (25 in text, all in JSON)\n"
+	"      --percent-limit P  leave out the branches of a tree below P% (0.5)\n" LOAD_HELP
+	"\nExamples:\n"
+	"  tally record ./app && tally report\n"
+	"  tally report --by line --function parse_file\n"
+	"  tally report --callers malloc --from 2s\n"
+	"  tally report --format folded | flamegraph.pl > flames.svg\n"
+	"  perf record -o - -g ./app | tally report -i -\n";
+
+enum {
+	OPTION_FORMAT = 0x100,
+	OPTION_JSON,
+	OPTION_CALLERS,
+	OPTION_CALLEES,
+	OPTION_TREE,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
+	OPTION_INLINE,
+	OPTION_NO_INLINE,
+	OPTION_TOP,
+	OPTION_ALL,
+	OPTION_LIMIT,
+	OPTION_STDIO,
+};
+
+enum {
+	TEXT_ROWS = 25
+};
+
+static const struct option options[] = {
+	{"input", required_argument, NULL, 'i'},
+	{"output", required_argument, NULL, 'o'},
+	{"format", required_argument, NULL, OPTION_FORMAT},
+	{"json", no_argument, NULL, OPTION_JSON},
+	{"by", required_argument, NULL, 's'},
+	{"sort", required_argument, NULL, 's'},
+	{"callers", required_argument, NULL, OPTION_CALLERS},
+	{"callees", required_argument, NULL, OPTION_CALLEES},
+	{"tree", no_argument, NULL, OPTION_TREE},
+	{"children", no_argument, NULL, OPTION_CHILDREN},
+	{"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+	{"inline", no_argument, NULL, OPTION_INLINE},
+	{"no-inline", no_argument, NULL, OPTION_NO_INLINE},
+	{"top", required_argument, NULL, OPTION_TOP},
+	{"all", no_argument, NULL, OPTION_ALL},
+	{"percent-limit", required_argument, NULL, OPTION_LIMIT},
+	{"stdio", no_argument, NULL, OPTION_STDIO}, /* perf's users type it; it changes nothing */
+	{"help", no_argument, NULL, 'h'},
+	LOAD_OPTIONS,
+	{0}};
+
+static enum tally_profile_key parse_key(const char *text)
+{
+	static const char *const names[] = {"function", "line", "module",    "thread",
+					    "process",  "cpu",  "core-type", NULL};
+	static const enum tally_profile_key keys[] = {
+		TALLY_BY_FUNCTION, TALLY_BY_LINE, TALLY_BY_MODULE,   TALLY_BY_THREAD,
+		TALLY_BY_PROCESS,  TALLY_BY_CPU,  TALLY_BY_CORE_TYPE};
+	static const char *const perf_names[][2] = {{"sym", "function"}, {"symbol", "function"},
+						    {"srcline", "line"}, {"dso", "module"},
+						    {"tid", "thread"},   {"pid", "thread"}};
+	for (size_t i = 0; i < sizeof(perf_names) / sizeof(perf_names[0]); i++)
+		if (strcmp(text, perf_names[i][0]) == 0)
+			text = perf_names[i][1];
+	return keys[parse_choice("--by", text, names)];
+}
+
+static void take_tree(struct report_request *request, const char *roots, bool callers)
+{
+	if (request->tree)
+		fail("a report has one tree: give one of --callers, --callees and --tree");
+	request->tree = true;
+	request->query.roots = roots;
+	request->query.callers = callers;
+}
+
+static void take_option(struct report_request *request, int letter, int *inlined)
+{
+	static const char *const formats[] = {"text", "json", "folded", NULL};
+	struct tally_profile_query *query = &request->query;
+	if (letter == 'i')
+		request->inputs[request->input_count++] = optarg;
+	else if (letter == 'o')
+		request->output = strcmp(optarg, "-") ? optarg : NULL;
+	else if (letter == OPTION_FORMAT)
+		request->format = (enum report_format)parse_choice("--format", optarg, formats);
+	else if (letter == OPTION_JSON)
+		request->format = FORMAT_JSON;
+	else if (letter == 's')
+		query->by = parse_key(optarg);
+	else if (letter == OPTION_CALLERS || letter == OPTION_CALLEES || letter == OPTION_TREE)
+		take_tree(request, optarg, letter == OPTION_CALLERS);
+	else if (letter == OPTION_INLINE || letter == OPTION_NO_INLINE)
+		*inlined = letter == OPTION_INLINE;
+	else if (letter == OPTION_TOP)
+		request->top = parse_number("--top", optarg, 1, UINT32_MAX);
+	else if (letter == OPTION_ALL)
+		request->top = SIZE_MAX;
+	else if (letter == OPTION_LIMIT)
+		query->least = parse_share("--percent-limit", optarg);
+	else
+		take_load_option(&request->load, letter, optarg);
+	query->by_total |= letter == OPTION_CHILDREN;
+	query->self_only |= letter == OPTION_NO_CHILDREN;
+	request->help |= letter == 'h';
+}
+
+static void settle(struct report_request *request, int inlined)
+{
+	struct tally_profile_query *query = &request->query;
+	bool of_code = query->by <= TALLY_BY_PLACE;
+	bool stacks = request->tree || request->format >= FORMAT_FOLDED;
+	if (stacks && !of_code)
+		fail_with_fix("choose threads or CPUs with --tid, --pid, --thread or --cpu",
+			      "trees and stacks are by function, line or module");
+	if (query->self_only && (stacks || query->by_total))
+		fail("--no-children leaves out the stacks that the rest of this report needs");
+	query->inlined = inlined < 0 ? stacks || query->by == TALLY_BY_LINE : inlined;
+	if (query->least < 0)
+		query->least =
+			request->format == FORMAT_FOLDED || request->top == SIZE_MAX ? 0 : 0.005;
+	if (!request->top)
+		request->top = request->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
+	request->load.options.flat =
+		query->self_only || (!of_code && request->format == FORMAT_TEXT);
+	request->load.options.per_cpu = query->by == TALLY_BY_CPU;
+	if (!request->input_count)
+		request->inputs[request->input_count++] = default_input();
+}
+
+void parse_report_request(int argc, char **argv, struct report_request *request)
+{
+	*request = (struct report_request){
+		.inputs = allocated(calloc((size_t)argc + 1, sizeof(*request->inputs))),
+		.query = {.size = sizeof(request->query), .least = -1},
+	};
+	int inlined = -1;
+	for (int letter;
+	     (letter = next_option(argc, argv, ":i:o:s:h" LOAD_LETTERS, options)) != -1;)
+		take_option(request, letter, &inlined);
+	while (optind < argc)
+		request->inputs[request->input_count++] = argv[optind++];
+	if (!request->help)
+		settle(request, inlined);
+}
+
+void report_request_clear(struct report_request *request)
+{
+	load_choice_clear(&request->load);
+	free(request->inputs);
+}

@@ -1,0 +1,161 @@
+#include "profile/report/rows.h"
+
+#include "common/fail.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	MAX_INDENT = 24, /* levels of a tree that are drawn */
+};
+
+struct layout choose_layout(struct tally_profile *profile, const struct report_request *request,
+			    FILE *out)
+{
+	const struct tally_profile_info *info = tally_profile_info(profile);
+	struct layout layout = {
+		.profile = profile,
+		.request = request,
+		.out = out,
+		.by = request->query.by,
+		.with_totals = request->tree || (request->query.by <= TALLY_BY_PLACE &&
+						 (info->has_callers || request->query.inlined) &&
+						 !request->query.self_only),
+	};
+	size_t lead = tally_profile_lead_event(profile);
+	for (size_t i = 0; i < info->event_count && layout.event_count < MAX_EVENTS_SHOWN; i++) {
+		size_t event = (lead + i) % info->event_count;
+		if (tally_profile_event(profile, event)->selected.period)
+			layout.events[layout.event_count++] = event;
+	}
+	return layout;
+}
+
+static void add_share(struct table *table, uint64_t part, uint64_t whole)
+{
+	double share = percent_of(part, whole);
+	if (part)
+		table_add(table, share >= 10 ? STYLE_STRONG : STYLE_PLAIN, "%.2f%%", share);
+	else
+		table_add(table, STYLE_FAINT, "-");
+}
+
+static void add_amounts(struct table *table, const struct layout *layout,
+			const struct tally_profile_row *row)
+{
+	for (size_t i = 0; i < layout->event_count; i++) {
+		size_t event = layout->events[i];
+		uint64_t whole = tally_profile_event(layout->profile, event)->selected.period;
+		add_share(table, row->self[event].period, whole);
+		if (layout->with_totals)
+			add_share(table, row->total[event].period, whole);
+	}
+	const struct tally_profile_amount *counted = layout->request->tree ? row->total : row->self;
+	if (layout->event_count == 1)
+		table_add(table, STYLE_FAINT, "%s", GROUPED(counted[layout->events[0]].samples));
+}
+
+/* The two columns before the name. */
+static void add_details(struct table *table, const struct layout *layout,
+			const struct tally_profile_row *row)
+{
+	if (layout->by == TALLY_BY_THREAD || layout->by == TALLY_BY_PROCESS) {
+		const struct tally_profile_thread *thread =
+			tally_profile_thread(layout->profile, row->id);
+		table_add(table, STYLE_PLAIN, "%d", thread->pid);
+		if (layout->by == TALLY_BY_THREAD)
+			table_add(table, STYLE_PLAIN, "%d", thread->tid);
+		else
+			table_skip(table);
+		return;
+	}
+	table_add(table, STYLE_FAINT, "%s", row->module ? row->module : "");
+	if (row->file && row->line)
+		table_add(table, STYLE_PLAIN, "%s:%" PRIu32, basename(row->file), row->line);
+	else
+		table_add(table, STYLE_FAINT, "%s", layout->by == TALLY_BY_LINE ? "no line" : "");
+}
+
+static void add_headings(struct table *table, const struct layout *layout)
+{
+	static const char *const headings[][3] = {
+		[TALLY_BY_FUNCTION] = {"module", "", "function"},
+		[TALLY_BY_MODULE] = {"", "", "module"},
+		[TALLY_BY_LINE] = {"module", "line", "function"},
+		[TALLY_BY_THREAD] = {"pid", "tid", "thread"},
+		[TALLY_BY_PROCESS] = {"pid", "", "process"},
+		[TALLY_BY_CPU] = {"", "", "CPU"},
+		[TALLY_BY_CORE_TYPE] = {"", "", "core type"},
+	};
+	for (size_t i = 0; layout->event_count > 1 && i < layout->event_count; i++) {
+		table_add(table, STYLE_FAINT, "%s",
+			  tally_profile_event(layout->profile, layout->events[i])->name);
+		if (layout->with_totals)
+			table_skip(table);
+	}
+	table_end_row(table);
+	for (size_t i = 0; i < layout->event_count; i++) {
+		table_add(table, STYLE_FAINT, "self");
+		if (layout->with_totals)
+			table_add(table, STYLE_FAINT, "total");
+	}
+	if (layout->event_count == 1)
+		table_add(table, STYLE_FAINT, "samples");
+	for (size_t i = 0; i < 3; i++)
+		table_add(table, STYLE_FAINT, "%s", headings[layout->by][i]);
+}
+
+/* How a row of a tree hangs. An only child stays in its parent's column, to keep trees narrow. */
+struct joint {
+	uint32_t children, seen; /* of this row */
+	uint32_t indent;
+};
+
+static struct joint *count_children(const struct tally_profile_row *rows, size_t count)
+{
+	struct joint *joints = allocated(calloc(count + 1, sizeof(*joints)));
+	for (size_t i = 0; i < count; i++)
+		if (rows[i].depth)
+			joints[rows[i].parent].children++;
+	return joints;
+}
+
+/* `lines` holds what is drawn below earlier rows, two characters for each level. */
+static void draw_branch(struct joint *joints, size_t at, const struct tally_profile_row *row,
+			char *lines, char *prefix)
+{
+	*prefix = '\0';
+	if (!row->depth)
+		return;
+	struct joint *parent = &joints[row->parent];
+	size_t indent = parent->indent;
+	bool last = ++parent->seen == parent->children;
+	memcpy(prefix, lines, 2 * indent);
+	memcpy(prefix + 2 * indent, parent->children == 1 ? "\\ " : last ? "`-" : "|-", 3);
+	joints[at].indent = parent->indent + (parent->children > 1 && indent < MAX_INDENT);
+	lines[2 * indent] = last ? ' ' : '|';
+	lines[2 * indent + 1] = ' ';
+}
+
+void print_rows(const struct layout *layout, const struct tally_profile_row *rows, size_t count)
+{
+	char alignment[TABLE_MAX_COLUMNS + 1] = "";
+	size_t numbers =
+		layout->event_count * (1 + layout->with_totals) + (layout->event_count == 1);
+	memset(alignment, 'r', numbers);
+	memcpy(alignment + numbers, "lll", 4);
+	struct table table = {.alignment = alignment, .fit = true};
+	struct joint *joints = count_children(rows, count);
+	char lines[2 * MAX_INDENT + 4], prefix[sizeof(lines)];
+	add_headings(&table, layout);
+	for (size_t i = 0; i < count; i++) {
+		add_amounts(&table, layout, &rows[i]);
+		add_details(&table, layout, &rows[i]);
+		draw_branch(joints, i, &rows[i], lines, prefix);
+		table_add(&table, STYLE_PLAIN, "%s%s%s", prefix, rows[i].name,
+			  rows[i].inlined ? " (inlined)" : "");
+	}
+	table_flush(&table, layout->out);
+	free(joints);
+}
