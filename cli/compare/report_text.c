@@ -1,8 +1,8 @@
 /* A comparison for people: in a terminal, or as Markdown. */
+#include "common/amount.h"
 #include "common/fail.h"
 #include "common/table.h"
 #include "compare/comparison.h"
-#include "stat/amount.h"
 
 #include <inttypes.h>
 #include <math.h>

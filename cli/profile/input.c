@@ -31,7 +31,7 @@ struct tally_log *open_input(const char *path, const struct tally_log_options *o
 }
 
 /* Emptying a log by mistake would lose it, and crash its reader. */
-FILE *open_output(const char *path)
+void spare_log(const char *path)
 {
 	struct stat status;
 	struct tally_log *log;
@@ -42,6 +42,11 @@ FILE *open_output(const char *path)
 				      "%s is a log, and will not be overwritten", path);
 		tally_error_free(error);
 	}
+}
+
+FILE *open_output(const char *path)
+{
+	spare_log(path);
 	FILE *out = fopen(path, "we");
 	if (!out)
 		fail("cannot write to %s: %s", path, strerror(errno));

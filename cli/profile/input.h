@@ -9,7 +9,9 @@
 struct tally_log *open_input(const char *path, const struct tally_log_options *options);
 const char *default_input(void);
 
-/* Opens the file of -o, and exits if that is a log or cannot be written. */
+/* Exits if the file of -o is a log. */
+void spare_log(const char *path);
+/* Does that, and opens the file or exits. */
 FILE *open_output(const char *path);
 
 #endif

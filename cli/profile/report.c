@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "common/fail.h"
+#include "common/output.h"
 #include "common/text.h"
 #include "profile/input.h"
 
@@ -41,7 +42,7 @@ void take_report_notes(struct tally_profile *profile, const struct report_reques
 	const char *empty = why_empty(profile, request);
 	if (empty)
 		take(context, empty);
-	else if ((request->tree || request->format == FORMAT_FOLDED) &&
+	else if ((request->tree || request->format == FORMAT_EXPORT) &&
 		 !tally_profile_info(profile)->has_callers)
 		take(context, "the log has no call stacks; record with --call-graph dwarf");
 }
@@ -53,23 +54,21 @@ void print_report_note(void *out, const char *note)
 
 static void write_report(const struct report_request *request)
 {
+	if (request->output)
+		spare_log(request->output);
+	struct output output = output_open(request->output, stdout, false);
+	if (request->format == FORMAT_EXPORT)
+		check_export_target(request, output.stream);
 	struct tally_profile *profile =
 		load_profile(&request->load, request->inputs, request->input_count);
-	FILE *out = request->output ? open_output(request->output) : stdout;
-	switch (request->format) {
-	case FORMAT_TEXT:
-		print_text_report(profile, request, out);
-		break;
-	case FORMAT_JSON:
-		print_json_report(profile, request, out);
-		break;
-	case FORMAT_FOLDED:
-		print_folded_report(profile, request, out);
-		break;
-	}
-	flush_or_fail(out, request->output ? request->output : "standard output");
-	if (request->output)
-		fclose(out);
+	output_begin(&output);
+	if (request->format == FORMAT_TEXT)
+		print_text_report(profile, request, output.stream);
+	else if (request->format == FORMAT_JSON)
+		print_json_report(profile, request, output.stream);
+	else
+		export_report(profile, request, output.stream);
+	output_close(&output);
 	tally_profile_free(profile);
 }
 

@@ -1,5 +1,5 @@
 /* Counts as a table for people. */
-#include "stat/amount.h"
+#include "common/amount.h"
 #include "stat/report.h"
 
 #include <inttypes.h>

@@ -5,11 +5,12 @@
 #include "profile/load.h"
 
 #include <stdio.h>
+#include <tally/export.h>
 
 enum report_format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
-	FORMAT_FOLDED,
+	FORMAT_EXPORT,
 };
 
 struct report_request {
@@ -17,9 +18,10 @@ struct report_request {
 	size_t input_count;
 	const char *output;
 	enum report_format format;
+	enum tally_export_format export;
 	struct load_choice load;
 	struct tally_profile_query query;
-	bool tree, help;
+	bool tree, no_source, help;
 	size_t top; /* the most rows of a table */
 };
 
@@ -41,8 +43,8 @@ void print_text_report(struct tally_profile *profile, const struct report_reques
 		       FILE *out);
 void print_json_report(struct tally_profile *profile, const struct report_request *request,
 		       FILE *out);
-void print_folded_report(struct tally_profile *profile, const struct report_request *request,
-			 FILE *out);
+void check_export_target(const struct report_request *request, FILE *out);
+void export_report(struct tally_profile *profile, const struct report_request *request, FILE *out);
 
 static inline double percent_of(uint64_t part, uint64_t whole)
 {

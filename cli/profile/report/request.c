@@ -15,7 +15,10 @@ const char report_usage[] =
 	"  -i, --input FILE       a log, or - for a pipe; several add up (default tally.data,\n"
 	"                         or else perf.data)\n"
 	"  -o, --output FILE      write there, and not to standard output\n"
-	"      --format FORMAT    text, json or folded; --json is short for --format json\n"
+	"      --format FORMAT    text, json, html (one page with a flame graph), folded, pprof,\n"
+	"                         firefox, callgrind, gprof or gprof-wide\n"
+	"      --json             short for --format json\n"
+	"      --no-source        quote no source files in the page\n"
 	"\nWhat to show\n"
 	"  -s, --by KEY           function (the default), line, module, thread, process, cpu\n"
 	"                         or core-type\n"
@@ -32,7 +35,7 @@ const char report_usage[] =
 	"  tally record ./app && tally report\n"
 	"  tally report --by line --function parse_file\n"
 	"  tally report --callers malloc --from 2s\n"
-	"  tally report --format folded | flamegraph.pl > flames.svg\n"
+	"  tally report --format html -o profile.html\n"
 	"  perf record -o - -g ./app | tally report -i -\n";
 
 enum {
@@ -48,6 +51,7 @@ enum {
 	OPTION_TOP,
 	OPTION_ALL,
 	OPTION_LIMIT,
+	OPTION_NO_SOURCE,
 	OPTION_STDIO,
 };
 
@@ -72,6 +76,7 @@ static const struct option options[] = {
 	{"top", required_argument, NULL, OPTION_TOP},
 	{"all", no_argument, NULL, OPTION_ALL},
 	{"percent-limit", required_argument, NULL, OPTION_LIMIT},
+	{"no-source", no_argument, NULL, OPTION_NO_SOURCE},
 	{"stdio", no_argument, NULL, OPTION_STDIO}, /* perf's users type it; it changes nothing */
 	{"help", no_argument, NULL, 'h'},
 	LOAD_OPTIONS,
@@ -93,6 +98,17 @@ static enum tally_profile_key parse_key(const char *text)
 	return keys[parse_choice("--by", text, names)];
 }
 
+static void take_format(struct report_request *request, const char *text)
+{
+	/* The exports are in the order of their enum. */
+	static const char *const names[] = {"text",    "json",      "folded", "html",       "pprof",
+					    "firefox", "callgrind", "gprof",  "gprof-wide", NULL};
+	int choice = parse_choice("--format", text, names);
+	request->format = choice < FORMAT_EXPORT ? (enum report_format)choice : FORMAT_EXPORT;
+	if (request->format == FORMAT_EXPORT)
+		request->export = (enum tally_export_format)(choice - FORMAT_EXPORT);
+}
+
 static void take_tree(struct report_request *request, const char *roots, bool callers)
 {
 	if (request->tree)
@@ -104,14 +120,13 @@ static void take_tree(struct report_request *request, const char *roots, bool ca
 
 static void take_option(struct report_request *request, int letter, int *inlined)
 {
-	static const char *const formats[] = {"text", "json", "folded", NULL};
 	struct tally_profile_query *query = &request->query;
 	if (letter == 'i')
 		request->inputs[request->input_count++] = optarg;
 	else if (letter == 'o')
 		request->output = strcmp(optarg, "-") ? optarg : NULL;
 	else if (letter == OPTION_FORMAT)
-		request->format = (enum report_format)parse_choice("--format", optarg, formats);
+		take_format(request, optarg);
 	else if (letter == OPTION_JSON)
 		request->format = FORMAT_JSON;
 	else if (letter == 's')
@@ -130,6 +145,7 @@ static void take_option(struct report_request *request, int letter, int *inlined
 		take_load_option(&request->load, letter, optarg);
 	query->by_total |= letter == OPTION_CHILDREN;
 	query->self_only |= letter == OPTION_NO_CHILDREN;
+	request->no_source |= letter == OPTION_NO_SOURCE;
 	request->help |= letter == 'h';
 }
 
@@ -137,16 +153,21 @@ static void settle(struct report_request *request, int inlined)
 {
 	struct tally_profile_query *query = &request->query;
 	bool of_code = query->by <= TALLY_BY_PLACE;
-	bool stacks = request->tree || request->format >= FORMAT_FOLDED;
+	bool stacks = request->tree || request->format == FORMAT_EXPORT;
+	if (request->format == FORMAT_EXPORT &&
+	    (request->tree || query->by != TALLY_BY_FUNCTION || request->top))
+		fail_with_fix("filters such as --function and --tid apply to every format",
+			      "--by, --top and trees are for the formats text and json");
+	if (request->format == FORMAT_EXPORT)
+		request->load.options.time_slots = tally_export_time_slots(request->export);
 	if (stacks && !of_code)
 		fail_with_fix("choose threads or CPUs with --tid, --pid, --thread or --cpu",
-			      "trees and stacks are by function, line or module");
+			      "a tree is by function, line or module");
 	if (query->self_only && (stacks || query->by_total))
 		fail("--no-children leaves out the stacks that the rest of this report needs");
 	query->inlined = inlined < 0 ? stacks || query->by == TALLY_BY_LINE : inlined;
 	if (query->least < 0)
-		query->least =
-			request->format == FORMAT_FOLDED || request->top == SIZE_MAX ? 0 : 0.005;
+		query->least = request->top == SIZE_MAX ? 0 : 0.005;
 	if (!request->top)
 		request->top = request->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
 	request->load.options.flat =

@@ -1,5 +1,6 @@
 #include "profile/report/rows.h"
 
+#include "common/amount.h"
 #include "common/fail.h"
 
 #include <inttypes.h>
@@ -53,7 +54,8 @@ static void add_amounts(struct table *table, const struct layout *layout,
 	}
 	const struct tally_profile_amount *counted = layout->request->tree ? row->total : row->self;
 	if (layout->event_count == 1)
-		table_add(table, STYLE_FAINT, "%s", GROUPED(counted[layout->events[0]].samples));
+		table_add(table, STYLE_FAINT, "%s",
+			  count_of(counted[layout->events[0]].samples).text);
 }
 
 /* The two columns before the name. */

@@ -1,4 +1,5 @@
 /* The report for people: a header that says how far to trust it, then a table or a tree. */
+#include "common/amount.h"
 #include "common/fail.h"
 #include "profile/report/rows.h"
 
@@ -14,7 +15,7 @@ static void print_event(const struct tally_profile_event *event, FILE *out)
 {
 	if (event->selected.samples || !event->selected.period)
 		fprintf(out, "%s%s%s sample%s of ", style(out, STYLE_STRONG),
-			GROUPED(event->selected.samples), style(out, STYLE_PLAIN),
+			count_of(event->selected.samples).text, style(out, STYLE_PLAIN),
 			event->selected.samples == 1 ? "" : "s");
 	else
 		fputs("readings of ", out);
@@ -22,9 +23,9 @@ static void print_event(const struct tally_profile_event *event, FILE *out)
 	if (event->selected.period && event->nanoseconds)
 		fprintf(out, " (%.3f s)", (double)event->selected.period / 1e9);
 	else if (event->selected.period)
-		fprintf(out, " (%s events)", GROUPED(event->selected.period));
+		fprintf(out, " (%s events)", count_of(event->selected.period).text);
 	if (event->selected.samples != event->all.samples)
-		fprintf(out, ", chosen from %s", GROUPED(event->all.samples));
+		fprintf(out, ", chosen from %s", count_of(event->all.samples).text);
 	fputc('\n', out);
 }
 
@@ -113,9 +114,9 @@ static void print_table(const struct layout *layout, const struct tally_profile_
 	print_rows(layout, table->rows, shown);
 	if (shown == table->row_count)
 		return;
-	char hint[64];
+	char hint[160];
 	snprintf(hint, sizeof(hint), "and %s more; --all shows them",
-		 GROUPED(table->row_count - shown));
+		 count_of(table->row_count - shown).text);
 	print_hint(layout->out, hint);
 }
 

@@ -1,5 +1,6 @@
-#include "stat/amount.h"
+#include "common/amount.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +15,13 @@ struct amount grouped(const char *number)
 		amount.text[length++] = number[i];
 	}
 	return amount;
+}
+
+struct amount count_of(uint64_t count)
+{
+	char digits[24];
+	snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	return grouped(digits);
 }
 
 static struct amount with_prefix(double value, double base, const char *const *units)

@@ -1,8 +1,9 @@
 /* Numbers as people read them. */
-#ifndef CLI_STAT_AMOUNT_H
-#define CLI_STAT_AMOUNT_H
+#ifndef CLI_AMOUNT_H
+#define CLI_AMOUNT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct amount {
 	char text[96];
@@ -16,5 +17,6 @@ struct amount share_of(double share);
 
 /* Puts commas between the thousands, in every locale. */
 struct amount grouped(const char *number);
+struct amount count_of(uint64_t count);
 
 #endif
