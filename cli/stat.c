@@ -11,7 +11,8 @@ static void print_plan(struct session *session)
 	const struct request *request = session->request;
 	struct tally_events *events = session->selection.events;
 	struct tally_plan *plan;
-	struct tally_plan_options options = {sizeof(options), request->no_multiplexing};
+	struct tally_plan_options options = {sizeof(options),
+					     .no_multiplexing = request->no_multiplexing};
 	check(tally_plan_new(events, &options, &plan));
 	report_open(&session->report);
 	output_begin(&session->report.output);

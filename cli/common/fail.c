@@ -12,6 +12,8 @@ enum {
 	CONTEXT = 60
 };
 
+const char *program_name = "tally";
+
 static void print_place(const struct tally_error *error)
 {
 	const char *source = error->source;
@@ -36,8 +38,9 @@ static void print_place(const struct tally_error *error)
 
 void print_error(const struct tally_error *error)
 {
-	fprintf(stderr, "%stally:%s ", style(stderr, STYLE_BAD), style(stderr, STYLE_PLAIN));
-	put_wrapped(stderr, error->message, strlen("tally: "));
+	fprintf(stderr, "%s%s:%s ", style(stderr, STYLE_BAD), program_name,
+		style(stderr, STYLE_PLAIN));
+	put_wrapped(stderr, error->message, strlen(program_name) + 2);
 	if (error->source)
 		print_place(error);
 	if (error->fix) {

@@ -11,6 +11,9 @@ enum {
 	EXIT_NOT_FOUND = 127
 };
 
+/* What messages start with: "tally", unless another program sets it. */
+extern const char *program_name;
+
 /* Prints the cause, the place of the mistake and the fix to stderr. */
 void print_error(const struct tally_error *error);
 

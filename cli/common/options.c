@@ -13,7 +13,8 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 	if (option != '?' && option != ':')
 		return option;
 	char fix[64], letter[] = {'-', (char)optopt, '\0'};
-	snprintf(fix, sizeof(fix), "'tally %s --help' lists the options", argv[0]);
+	snprintf(fix, sizeof(fix), "'%s%s --help' lists the options",
+		 strcmp(argv[0], program_name) == 0 ? "" : "tally ", argv[0]);
 	const char *word = argv[optind - 1];
 	if (optind == before || strncmp(word, "--", 2) != 0)
 		word = letter;

@@ -118,6 +118,8 @@ TALLY_API bool tally_meter_target_ended(struct tally_meter *meter);
 
 /* How many threads and processes should have been followed and were not, as of the last read. */
 TALLY_API size_t tally_meter_missed(const struct tally_meter *meter);
+/* The id of one of those, or -1 if it is not known. */
+TALLY_API pid_t tally_meter_missed_id(const struct tally_meter *meter, size_t index);
 
 /* What a user should be told, as of the last read. NULL past the end. Lasts as the meter does. */
 TALLY_API const char *tally_meter_note(const struct tally_meter *meter, size_t index);

@@ -11,6 +11,7 @@ struct tally_plan;
 struct tally_plan_options {
 	size_t size;
 	bool no_multiplexing; /* fail with TALLY_ERROR_NO_ROOM if groups would take turns */
+	bool alone; /* as if nothing but the NMI watchdog held counters, this process included */
 };
 
 /* Events that are on hardware together or not at all. */

@@ -23,6 +23,7 @@
 #include <tally/metric.h>
 #include <tally/origin.h>
 #include <tally/plan.h>
+#include <tally/process.h>
 #include <tally/reader.h>
 #include <tally/reading.h>
 #include <tally/regions.h>

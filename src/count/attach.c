@@ -258,7 +258,8 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
 					    "counts of whole CPUs cannot be split by thread"),
 				   "count a command, processes or threads");
-	struct tally_plan_options options = {sizeof(options), meter->options.no_multiplexing};
+	struct tally_plan_options options = {.size = sizeof(options),
+					     .no_multiplexing = meter->options.no_multiplexing};
 	TL_TRY(tally_plan_new(meter->events, &options, &meter->plan));
 	meter->planned_events = meter->state_count;
 	TL_TRY(tl_turns_prepare(&meter->turns, meter->events));

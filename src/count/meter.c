@@ -88,6 +88,7 @@ void tally_meter_free(struct tally_meter *meter)
 	free(meter->kept.items);
 	free(meter->shown.items);
 	free(meter->states);
+	free(meter->missed_ids);
 	tl_notes_clear(&meter->notes);
 	tally_events_free(meter->events);
 	munmap(meter->unforked, sizeof(*meter->unforked));
@@ -254,6 +255,11 @@ bool tally_meter_target_ended(struct tally_meter *meter)
 size_t tally_meter_missed(const struct tally_meter *meter)
 {
 	return meter->missed_tasks;
+}
+
+pid_t tally_meter_missed_id(const struct tally_meter *meter, size_t index)
+{
+	return index < meter->missed_id_count ? meter->missed_ids[index] : -1;
 }
 
 const char *tally_meter_note(const struct tally_meter *meter, size_t index)

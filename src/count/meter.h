@@ -63,6 +63,8 @@ struct tally_meter {
 	struct tl_pieces shown; /* of the last read */
 	struct tl_parts parts;
 	size_t missed_tasks;
+	pid_t *missed_ids; /* of the first of those */
+	size_t missed_id_count;
 	bool knows_cpus, knows_threads; /* every target so far can be split that way */
 	struct tally_cpuset missed_cpus;
 	bool serves_regions;  /* its reader passes over unsupported events */

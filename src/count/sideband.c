@@ -54,6 +54,8 @@ static void on_record(struct tally_meter *meter, struct tl_watch *watch,
 	case PERF_RECORD_EXIT:
 		/* After longer, it has been to another CPU and mapped its program there. */
 		if (ids[0] == watch->executing.tid && time - watch->exec_time < TL_MS) {
+			if (meter->watches.escapes < TL_LENGTH(meter->watches.escaped))
+				meter->watches.escaped[meter->watches.escapes] = ids[0];
 			meter->watches.escapes++;
 			memcpy(meter->watches.escaper, watch->executing.name, TL_NAME_SIZE);
 		}
@@ -127,6 +129,12 @@ struct tally_error *tl_escapes_report(struct tally_meter *meter)
 	if (!count)
 		return NULL;
 	watches->escapes = 0;
+	for (size_t i = 0; i < count; i++) {
+		pid_t id = i < TL_LENGTH(watches->escaped) ? watches->escaped[i] : -1;
+		if (!TL_PUSH(meter->missed_ids, meter->missed_id_count))
+			return tl_no_memory();
+		meter->missed_ids[meter->missed_id_count - 1] = id;
+	}
 	meter->missed_tasks += count;
 	meter->lost_task = true;
 	return tl_notes_add(&meter->notes,

@@ -11,6 +11,7 @@
 /* The numbers of the fields of /proc/PID/stat, and one of its flags. */
 enum {
 	FIRST_AFTER_NAME = 3,
+	FIELD_PARENT = 4,
 	FIELD_FLAGS = 9,
 	FIELD_THREADS = 20,
 	FIELD_START_TIME = 22,
@@ -31,7 +32,9 @@ bool tl_task_state(pid_t tid, struct tl_task_state *state)
 	rest += 2;
 	for (int field = FIRST_AFTER_NAME; rest && field <= FIELD_START_TIME; field++) {
 		unsigned long long number = strtoull(strsep(&rest, " "), NULL, 10);
-		if (field == FIELD_FLAGS)
+		if (field == FIELD_PARENT)
+			state->parent = (pid_t)number;
+		else if (field == FIELD_FLAGS)
 			state->exiting = number & PF_EXITING;
 		else if (field == FIELD_THREADS)
 			state->threads = number;

@@ -57,6 +57,7 @@ struct tl_watches {
 	size_t naming_count, sorted_namings;
 	size_t escapes; /* not yet reported */
 	char escaper[TL_NAME_SIZE];
+	pid_t escaped[64]; /* the first of those since the last report */
 };
 
 /* Whether so many more descriptors would still leave the program a few. */

@@ -74,8 +74,18 @@ const struct tl_generic tl_generics[] = {
 
 const size_t tl_generic_count = TL_LENGTH(tl_generics);
 
+/* FreeBSD's portable names. */
+static const char *const synonyms[][2] = {
+	{"unhalted-cycles", "cycles"},           {"unhalted-core-cycles", "cycles"},
+	{"branch-mispredicts", "branch-misses"}, {"dc-misses", "L1-dcache-load-misses"},
+	{"ic-misses", "L1-icache-load-misses"},
+};
+
 const struct tl_generic *tl_generic_find(const char *name)
 {
+	for (size_t i = 0; i < TL_LENGTH(synonyms); i++)
+		if (tl_name_compare(name, synonyms[i][0]) == 0)
+			name = synonyms[i][1];
 	for (size_t i = 0; i < tl_generic_count; i++) {
 		const struct tl_generic *generic = &tl_generics[i];
 		if (tl_name_compare(name, generic->name) == 0 ||

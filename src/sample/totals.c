@@ -81,13 +81,15 @@ static struct tally_error *explain_turns(struct tally_meter *meter, const struct
 {
 	const struct tl_slot *slot = source->slot;
 	const struct tl_stream *stream = source->stream;
-	if (!slot->rotated && !slot->group->public.multiplexed)
+	const struct tally_reading *total = &meter->states[stream->public.event].total;
+	/* The plan does not foresee turns with the groups of other meters. */
+	bool crowded = !slot->group->public.pinned && total->running_ns < total->enabled_ns;
+	if (!slot->rotated && !slot->group->public.multiplexed && !crowded)
 		return NULL;
 	const char *spec = stream->counter->event->public.spec;
 	TL_TRY(tl_notes_add(&meter->notes,
 			    "events take turns, and have samples only of their turns; sample "
 			    "counts are not scaled"));
-	const struct tally_reading *total = &meter->states[stream->public.event].total;
 	if (stream->attr.freq || !total->running_ns)
 		return NULL;
 	double reach = (double)total->raw / (double)total->running_ns *

@@ -31,6 +31,14 @@ static void guess_uncore(struct tl_bank *bank)
 	bank->general = name_matches(bank, "uncore_@(ubox|cbox|arb)*") ? 2 : USUAL_COUNTERS;
 }
 
+static void hold_for_watchdog(struct tl_bank *bank)
+{
+	unsigned cycle_counter = bank->arch == TL_ARCH_INTEL ? INTEL_CYCLE_COUNTER : 0;
+	bool on_fixed = cycle_counter < bank->fixed;
+	bank->fixed_held = bank->watchdog && on_fixed ? 1U << cycle_counter : 0;
+	bank->general_held = bank->watchdog && !on_fixed;
+}
+
 static struct tally_error *look_up_core(struct tally_machine *machine, struct tl_bank *bank)
 {
 	const struct tl_pmu *pmus;
@@ -50,11 +58,7 @@ static struct tally_error *look_up_core(struct tally_machine *machine, struct tl
 	bank->pairs = type && bank->arch == TL_ARCH_AMD && type->family >= AMD_ZEN_FAMILY;
 
 	bank->watchdog = tl_machine_watchdog_is_on(machine);
-	unsigned cycle_counter = bank->arch == TL_ARCH_INTEL ? INTEL_CYCLE_COUNTER : 0;
-	if (bank->watchdog && cycle_counter < bank->fixed)
-		bank->fixed_held = 1U << cycle_counter;
-	else if (bank->watchdog)
-		bank->general_held = 1;
+	hold_for_watchdog(bank);
 	return NULL;
 }
 
@@ -108,6 +112,8 @@ struct tally_error *tl_bank_survey(struct tl_planner *planner, struct tl_bank *b
 	size_t demand = count_members(planner, bank);
 	if (demand > bank->general / 2 && tl_machine_is_live(machine))
 		tl_bank_try(planner, bank);
+	if (planner->alone)
+		hold_for_watchdog(bank);
 
 	bank->any_general.counters = low_bits(bank->general);
 	for (size_t i = 0; i < TL_LENGTH(bank->each_fixed); i++)

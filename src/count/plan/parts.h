@@ -71,7 +71,7 @@ struct tl_sketch {
 
 struct tl_planner {
 	struct tally_plan *plan;
-	bool no_multiplexing;
+	bool no_multiplexing, alone;
 	struct tl_member *members; /* in the order of the list */
 	size_t member_count;
 	struct tl_place *places;

@@ -24,10 +24,11 @@ static struct tally_error *make_groups(struct tl_planner *planner)
 	return NULL;
 }
 
-static struct tally_error *fill(struct tally_plan *plan, bool no_multiplexing)
+static struct tally_error *fill(struct tally_plan *plan, const struct tally_plan_options *options)
 {
 	TL_CLEANUP(tl_planner_clear)
-	struct tl_planner planner = {.plan = plan, .no_multiplexing = no_multiplexing};
+	struct tl_planner planner = {
+		.plan = plan, .no_multiplexing = options->no_multiplexing, .alone = options->alone};
 	TL_TRY(tl_plan_members(&planner));
 	TL_TRY(tl_plan_braces(&planner));
 	TL_TRY(tl_plan_loose(&planner));
@@ -47,7 +48,7 @@ struct tally_error *tally_plan_new(struct tally_events *events,
 	if (!made)
 		return tl_no_memory();
 	made->events = tl_events_keep(events);
-	struct tally_error *error = fill(made, chosen.no_multiplexing);
+	struct tally_error *error = fill(made, &chosen);
 	if (error)
 		tally_plan_free(made);
 	else
