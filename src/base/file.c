@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Non-blocking, so that a FIFO in a snapshot cannot hang us. */
 enum {
@@ -96,4 +97,18 @@ int tl_read_file(int dir, const char *path, size_t limit, char **text, size_t *l
 	*length = used;
 	*text = TL_TAKE(buffer);
 	return 0;
+}
+
+static uint64_t nanoseconds(struct statx_timestamp time)
+{
+	return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+void tl_file_times(int fd, uint64_t *born_ns, uint64_t *written_ns)
+{
+	struct statx status;
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status))
+		status.stx_mask = 0;
+	*born_ns = status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0;
+	*written_ns = status.stx_mask & STATX_MTIME ? nanoseconds(status.stx_mtime) : 0;
 }

@@ -1,5 +1,6 @@
 #include "log/reader.h"
 
+#include "base/file.h"
 #include "base/util.h"
 
 #include <errno.h>
@@ -73,6 +74,8 @@ static struct tally_error *make_log(int fd, const char *name, const struct tally
 	if (fd >= 0) {
 		tl_source_map(&log->source);
 		log->info.size = log->source.size;
+		if (log->source.map)
+			tl_file_times(fd, &log->info.begun_ns, &log->info.written_ns);
 		TL_TRY(tl_log_read_header(log));
 		TL_TRY(read_failure(log));
 		update_info(log);

@@ -69,7 +69,11 @@ static struct tally_error *learn_origin(struct tally_profile *profile)
 		return uname(&here) ? NULL : describe(profile, here.nodename, here.machine, NULL);
 	}
 	const struct tally_log_info *info = tally_log_info(feed->log);
-	struct tl_origin origin = {.host = info->host, .release = info->kernel, .arch = info->arch};
+	struct tl_origin origin = {.host = info->host,
+				   .release = info->kernel,
+				   .arch = info->arch,
+				   .started_ns = info->begun_ns,
+				   .ended_ns = info->written_ns};
 	TL_TRY(tl_symbols_set_origin(feed->symbols, &origin));
 	return describe(profile, info->host, info->arch, info->command);
 }

@@ -33,7 +33,7 @@ bool tl_download(struct tl_symbols *symbols, struct tl_image *image, const struc
 		 bool debug)
 {
 	const char *urls = secure_getenv("DEBUGINFOD_URLS");
-	if (!id->size || !urls || !urls[strspn(urls, " ")])
+	if (symbols->no_downloads || !id->size || !urls || !urls[strspn(urls, " ")])
 		return false;
 	if (!symbols->debuginfod)
 		symbols->debuginfod = load();

@@ -8,6 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+	READ_WHOLE_BYTES = 128 << 10
+};
+
 int tl_open_regular(const char *path, struct stat *status)
 {
 	if (stat(path, status))
@@ -57,9 +61,10 @@ int tl_image_open(struct tl_image *image, const char *path, bool copied)
 		image->elf =
 			elf_begin(image->fd, copied ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL);
 	int errnum = identify(image);
-	/* libdw finds split DWARF from the descriptor's folder. */
-	if (!errnum && !copied && !tl_image_has_dwarf(image, "addr") &&
-	    elf_cntl(image->elf, ELF_C_FDREAD) == 0) {
+	/* A build runs thousands of small programs, too many to hold open. But libdw finds split
+	 * DWARF from the descriptor's folder. */
+	if (!errnum && (!copied || image->status.st_size <= READ_WHOLE_BYTES) &&
+	    !tl_image_has_dwarf(image, "addr") && elf_cntl(image->elf, ELF_C_FDREAD) == 0) {
 		close(image->fd);
 		image->holds_fd = false;
 	}

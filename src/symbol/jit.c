@@ -78,14 +78,6 @@ static int open_in_namespace(uint32_t pid, struct stat *status)
 	return tl_open_regular(path, status);
 }
 
-static bool is_born_after(int fd, uint64_t time_ns)
-{
-	struct statx status;
-	return time_ns && statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
-	       (status.stx_mask & STATX_BTIME) &&
-	       (uint64_t)status.stx_btime.tv_sec * 1000 * TL_MS > time_ns;
-}
-
 /* A map has no identity but its pid, and /tmp is open to all. */
 static const char *objection(struct tl_module *module, int fd, const struct stat *status)
 {
@@ -103,7 +95,9 @@ static const char *objection(struct tl_module *module, int fd, const struct stat
 	if (tl_map_get(&symbols->newborn, module->first.pid) &&
 	    tl_time_ns(status->st_mtim) + 1000 * TL_MS < symbols->started_ns)
 		return "is left from an earlier process";
-	if (is_born_after(fd, symbols->ended_ns))
+	uint64_t born, written;
+	tl_file_times(fd, &born, &written);
+	if (symbols->ended_ns && born > symbols->ended_ns)
 		tl_module_remark(module,
 				 "its map was made after the recording, and may not fit it");
 	return NULL;

@@ -123,7 +123,7 @@ static void note_doubts(struct tl_module *module)
 	const struct tl_symbols *symbols = module->symbols;
 	if (module->build_id.size || symbols->live)
 		return;
-	if (*symbols->root || (!module->inode && !symbols->ended_ns))
+	if (*symbols->root || !symbols->ended_ns)
 		tl_module_remark(module, "names are unchecked: the log has no build id for it");
 	else if (symbols->started_ns && changed_ns(&module->file.status) > symbols->started_ns)
 		tl_module_remark(module,

@@ -1,4 +1,5 @@
 /* Where and when the recording was made. */
+#include "base/time.h"
 #include "symbol/parts.h"
 
 #include <string.h>
@@ -17,7 +18,11 @@ struct tally_error *tl_symbols_set_origin(struct tl_symbols *symbols,
 {
 	struct tl_origin used = origin->live ? (struct tl_origin){.live = true} : *origin;
 	symbols->live = used.live;
-	symbols->started_ns = used.started_ns;
+	symbols->no_downloads = origin->no_downloads;
+	/* A log that was written all at once is a copy, which does not show when recording began.
+	 */
+	bool copy = used.ended_ns && used.ended_ns < used.started_ns + 100 * TL_MS;
+	symbols->started_ns = copy ? 0 : used.started_ns;
 	symbols->ended_ns = used.ended_ns;
 	bool copied = replace(&symbols->host, used.host) &&
 		      replace(&symbols->release, used.release) &&

@@ -18,7 +18,7 @@ struct tl_symbols {
 	char *root, *cache, *debug_folders, *kallsyms; /* "" for none */
 	bool mangled;
 
-	bool live;
+	bool live, no_downloads;
 	char *host, *release, *arch; /* NULL if unknown */
 	uint64_t started_ns, ended_ns;
 
@@ -96,7 +96,7 @@ void tl_module_free(struct tl_module *module);
 
 /* identity.c */
 struct tally_error *tl_module_for(struct tl_symbols *symbols, const struct tl_mmap *mmap,
-				  struct tl_module **module);
+				  struct tl_module **result);
 /* The build id that the log has for the module; its size may be 0. */
 const struct tl_build_id *tl_recorded_build_id(struct tl_module *module);
 
@@ -107,7 +107,7 @@ bool tl_origin_is_this_kernel(const struct tl_symbols *symbols);
 uint64_t tl_time_ns(struct timespec time);
 
 /* space.c */
-void tl_space_release(void *space);
+void tl_space_release(void *shared);
 
 /* locate.c: fills module->file, or says why not. */
 void tl_locate_file(struct tl_module *module);

@@ -23,7 +23,8 @@ struct tl_symbols;
 
 /* What is known of where and when the recording was made. NULL or 0 is unknown. */
 struct tl_origin {
-	bool live;           /* here and now; the other fields are then ignored */
+	bool no_downloads;   /* for a recorder, which would lose samples while it waited */
+	bool live;           /* here and now; the fields below are then ignored */
 	const char *host;    /* as uname -n */
 	const char *release; /* as uname -r */
 	const char *arch;    /* as uname -m */

@@ -102,7 +102,7 @@ TEST(the_table_of_build_ids)
 			    APP_FRAMES);
 	assert_string_equal(frames_of(with_table(seen, others), seen), "?");
 
-	run_in(folder, LATER "mv other app");
+	run_in(folder, "sleep 0.1; mv other app");
 	seen.origin.ended_ns = tl_clock_ns(CLOCK_REALTIME);
 	struct tl_module *module = with_table(seen, others);
 	assert_string_equal(frames_of(module, seen), "?");
@@ -178,9 +178,9 @@ TEST(another_mount_namespace)
 	assert_string_equal(frames_of(module_for(NULL, running.seen), running.seen), "?");
 }
 
-TEST(overwritten_while_watched)
+static void check_overwriting(const char *script, const char *frames, const char *note)
 {
-	const char *folder = built(BUILD);
+	const char *folder = built(script);
 	struct sighting seen = sighting_of(folder, "./app", false);
 	struct tl_symbols *symbols = symbols_for(NULL, (struct tl_origin){.live = true});
 	struct tl_module *before, *after;
@@ -188,9 +188,16 @@ TEST(overwritten_while_watched)
 	assert_string_equal(name_in(symbols, seen.mmap.pid, seen.mark), APP_NAME);
 	run_in(folder, LATER "cp other app");
 	assert_ok(tl_symbols_map(symbols, &seen.mmap, &after));
-	assert_string_equal(frames_of(before, seen), APP_NAME);
-	assert_contains(module_notes_of(before), "overwritten");
+	assert_string_equal(frames_of(before, seen), frames);
+	assert_contains(module_notes_of(before), note);
 	assert_contains(frames_of(after, seen), "impostor");
+}
+
+TEST(overwritten_while_watched)
+{
+	check_overwriting(BUILD, APP_FRAMES, "");
+	/* A large file is read only as it is needed. */
+	check_overwriting(BUILD "truncate -s 1M app", APP_NAME, "overwritten");
 }
 
 /* Answers every request on a loopback port with one file. */
@@ -207,7 +214,11 @@ static pid_t serve(const char *path)
 	setenv("DEBUGINFOD_CACHE_PATH", scratch_folder(), 1);
 	setenv("no_proxy", "127.0.0.1", 1);
 	pid_t pid = fork();
-	for (int client; pid == 0; close(client)) {
+	if (pid) {
+		close(listener);
+		return pid;
+	}
+	for (int client;; close(client)) {
 		char buffer[65536];
 		alarm(60);
 		client = accept(listener, NULL, NULL);
@@ -219,8 +230,6 @@ static pid_t serve(const char *path)
 		if (fclose(file) || write(client, buffer, length) < 0)
 			_exit(1);
 	}
-	close(listener);
-	return pid;
 }
 
 static const char *served_frames(struct sighting seen, const char *path)

@@ -87,7 +87,8 @@ static struct tally_error *prepare(struct tl_input *input, const struct tally_ta
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
 	TL_TRY(list_processes(input, target));
 	TL_TRY(tl_symbols_new(NULL, &input->symbols));
-	TL_TRY(tl_symbols_set_origin(input->symbols, &(struct tl_origin){.live = true}));
+	TL_TRY(tl_symbols_set_origin(input->symbols,
+				     &(struct tl_origin){.live = true, .no_downloads = true}));
 	TL_TRY(tl_input_declare(input, options.handles));
 	struct epoll_event readable = {.events = EPOLLIN};
 	if (epoll_ctl(input->recorder->epoll, EPOLL_CTL_ADD, tally_sampler_fd(input->sampler),
