@@ -99,13 +99,11 @@ static struct tally_error *read_own(struct tally_log *log, struct tl_cursor in, 
 	unsigned kind;
 	if (!tl_decode_own(in, &kind, &own)) {
 		*shown = tl_take64(&in) != TL_OWN_MAGIC;
-		log->info.damaged += !*shown && tl_take16(&in) != TL_OWN_PADDING;
+		log->info.damaged += !*shown;
 		return NULL;
 	}
 	*shown = tl_is_mark(kind);
 	switch (kind) {
-	case TL_OWN_PADDING:
-		return NULL;
 	case TL_OWN_BEGIN:
 		log->info.tally_format = (uint32_t)own.mark.value;
 		return NULL;

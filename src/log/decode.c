@@ -124,8 +124,11 @@ static void take_map(struct tl_cursor *in, struct tally_log_record *record)
 	map->start = tl_take64(in);
 	map->length = tl_take64(in);
 	map->offset = tl_take64(in);
-	if (record->type == PERF_RECORD_MMAP2) {
+	if (record->type == PERF_RECORD_MMAP2)
 		take_file_identity(in, record->misc, map);
+	/* Before Linux 3.16 the path follows at once, and its text is no possible protection. */
+	struct tl_cursor ahead = *in;
+	if (record->type == PERF_RECORD_MMAP2 && tl_take32(&ahead) <= UINT16_MAX) {
 		map->protection = tl_take32(in);
 		map->flags = tl_take32(in);
 	}

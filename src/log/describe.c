@@ -142,7 +142,8 @@ static void put_feature_record(struct tally_log_writer *writer, const struct uts
 	struct tl_buffer *out = &writer->ready;
 	put_feature(writer, system, feature, &body);
 	out->failed |= body.failed;
-	if (body.size && writer->sink.stream) {
+	/* perf has to know of compression even while a file has no table of features. */
+	if (body.size && (writer->sink.stream || feature == TL_FEATURE_COMPRESSED)) {
 		size_t start = tl_begin_record(out, TL_RECORD_FEATURE, 0);
 		tl_put64(out, feature);
 		tl_put(out, body.bytes, body.size);

@@ -78,7 +78,6 @@ struct tl_file_header {
 
 /* Kinds of our own records that callers never see. The others are enum tally_log_kind. */
 enum tl_own_kind {
-	TL_OWN_PADDING = 0,
 	TL_OWN_BEGIN = 1,
 	TL_OWN_END = 2,
 	TL_OWN_EVENT = 3,

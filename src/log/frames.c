@@ -155,11 +155,6 @@ static struct tally_error *next_stored(struct tally_log *log, struct tl_frame *f
 	if (!bytes)
 		return wait_or_stop(log, frame);
 	uint64_t size = take_header(log, bytes, frame), room = log->data_end - source->position;
-	/* For a moment, our writer's last record reaches over the table of features. */
-	if (size > room && frame->type == TL_RECORD_EVENT_TYPE && log->info.tally_format) {
-		source->position = log->data_end;
-		return stop_at_end(log);
-	}
 	if (size < HEADER_SIZE || size > room || size > TL_HELD_MAX)
 		return stop_at_damage(log, "a record has an impossible size");
 	if (!(bytes = tl_source_peek(source, size)))

@@ -9,11 +9,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-struct padding {
-	struct perf_event_header header;
-	uint64_t magic, kind_and_sizes;
-};
-
 static struct tally_error *set_aside(const char *path, const struct stat *status)
 {
 	char old[PATH_MAX + 8];
@@ -103,97 +98,89 @@ struct tally_error *tl_sink_append(struct tl_sink *sink, const struct tl_buffer 
 	return tl_sink_failure(sink);
 }
 
-/* A record of padding, which ends the data, and the table. Gives the bitmap of features. */
-static uint64_t put_tail(const struct tl_sink *sink, struct tl_buffer *out)
+static uint64_t data_end(const struct tl_sink *sink)
 {
-	struct padding padding = {{TL_RECORD_EVENT_TYPE, 0, sizeof(padding)}, TL_OWN_MAGIC, 0};
+	return sink->header.data.offset + sink->header.data.size;
+}
+
+/* The table of features, and then the one section that does not lie before the data. */
+static uint64_t put_tail(const struct tl_sink *sink, const struct tl_buffer *build_ids, struct tl_buffer *out)
+{
+	struct tl_section sections[TL_LENGTH(sink->features)];
 	uint64_t bitmap = 0;
-	tl_put(out, &padding, sizeof(padding));
-	for (size_t i = 0; i < TL_LENGTH(sink->features); i++) {
-		if (!sink->features[i].offset)
+	size_t count = 0, of_build_ids = SIZE_MAX;
+	for (unsigned feature = 0; feature < TL_LENGTH(sections); feature++) {
+		if (feature == TL_FEATURE_BUILD_ID && build_ids && build_ids->size)
+			of_build_ids = count;
+		else if (!sink->features[feature].size)
 			continue;
-		bitmap |= UINT64_C(1) << i;
-		tl_put(out, &sink->features[i], sizeof(sink->features[i]));
+		bitmap |= UINT64_C(1) << feature;
+		sections[count++] = sink->features[feature];
 	}
+	size_t size = count * sizeof(*sections);
+	if (of_build_ids < count)
+		sections[of_build_ids] = (struct tl_section){data_end(sink) + out->size + size, build_ids->size};
+	tl_put(out, sections, size);
+	if (of_build_ids < count)
+		tl_put(out, build_ids->bytes, build_ids->size);
 	return bitmap;
 }
 
-static size_t tail_size(const struct tl_sink *sink)
+static bool write_header(struct tl_sink *sink, uint64_t bitmap)
 {
-	size_t size = sizeof(struct padding);
-	for (size_t i = 0; i < TL_LENGTH(sink->features); i++)
-		size += sink->features[i].offset ? sizeof(struct tl_section) : 0;
-	return size;
+	sink->header.features[0] = bitmap;
+	return write_at(sink, &sink->header, sizeof(sink->header), 0) == sizeof(sink->header);
 }
 
-/* Makes the header take in `size` bytes of records that are in the file, with their tail. */
-static void publish(struct tl_sink *sink, size_t size, uint64_t bitmap)
-{
-	struct tl_file_header *header = &sink->header;
-	if (sink->padding_at) {
-		uint16_t with_table = (uint16_t)(sink->size - sink->padding_at);
-		uint64_t place = sink->padding_at + offsetof(struct perf_event_header, size);
-		if (write_at(sink, &with_table, sizeof(with_table), place) < sizeof(with_table))
-			return;
-	}
-	sink->padding_at = sink->size + size;
-	header->data.size = sink->padding_at + sizeof(struct padding) - header->data.offset;
-	header->features[0] = bitmap;
-	write_at(sink, header, sizeof(*header), 0);
-}
-
-/* When the disk is full, the records that got in are kept, but for those that make way for a tail.
+/*
+ * The records take the place of the old table, so the header does without it for one short write.
+ * Gives how many bytes there was room for after the old table, or SIZE_MAX if that is no matter.
  */
-static void salvage(struct tl_sink *sink, struct tl_buffer *records, size_t written)
+static size_t commit_to_file(struct tl_sink *sink, struct tl_buffer *records, const struct tl_buffer *build_ids)
 {
-	sink->features[TL_FEATURE_BUILD_ID].offset = 0;
-	size_t kept = 0, tail = tail_size(sink);
-	for (struct perf_event_header header; kept < records->size; kept += header.size) {
-		memcpy(&header, records->bytes + kept, sizeof(header));
-		if (kept + header.size + tail > written)
-			break;
-	}
-	records->size = 0;
-	uint64_t bitmap = put_tail(sink, records);
-	if (kept && write_at(sink, records->bytes, tail, sink->size + kept) == tail) {
-		publish(sink, kept, bitmap);
-		sink->size += kept + tail;
-	}
-}
-
-static void commit_to_file(struct tl_sink *sink, struct tl_buffer *records,
-			   const struct tl_buffer *build_ids)
-{
-	size_t size = records->size;
-	if (build_ids && build_ids->size) {
-		struct tl_section *section = &sink->features[TL_FEATURE_BUILD_ID];
-		*section = (struct tl_section){sink->size + size, build_ids->size};
-		section->offset += tail_size(sink);
-	}
-	uint64_t bitmap = put_tail(sink, records);
-	if (build_ids)
-		tl_put(records, build_ids->bytes, build_ids->size);
+	uint64_t start = data_end(sink);
+	size_t size = records->size, old_table = sink->size - start;
+	uint64_t bitmap = put_tail(sink, build_ids, records);
 	if (records->failed || (build_ids && build_ids->failed)) {
 		sink->errnum = ENOMEM;
-		return;
+		return SIZE_MAX;
 	}
-	size_t written = write_at(sink, records->bytes, records->size, sink->size);
-	if (written == records->size) {
-		publish(sink, size, bitmap);
-		sink->size += written;
-	} else {
-		records->size = size;
-		salvage(sink, records, written);
+	size_t beyond = records->size - old_table;
+	size_t room = write_at(sink, records->bytes + old_table, beyond, sink->size);
+	records->size = size;
+	if (room < beyond)
+		return old_table ? room : SIZE_MAX;
+	if (write_header(sink, 0) && write_at(sink, records->bytes, old_table, start) == old_table) {
+		sink->header.data.size += size;
+		sink->size += beyond;
+		write_header(sink, bitmap);
 	}
+	return SIZE_MAX;
+}
+
+/* When the disk is full, the whole records that there is room for are kept. */
+static void salvage(struct tl_sink *sink, struct tl_buffer *records, size_t room)
+{
+	size_t kept = 0;
+	for (struct perf_event_header header; kept < records->size; kept += header.size) {
+		memcpy(&header, records->bytes + kept, sizeof(header));
+		if (kept + header.size > room)
+			break;
+	}
+	records->size = kept;
+	commit_to_file(sink, records, NULL);
 }
 
 struct tally_error *tl_sink_commit(struct tl_sink *sink, struct tl_buffer *records,
 				   const struct tl_buffer *build_ids)
 {
-	if (sink->stream)
+	if (sink->stream) {
 		TL_TRY(tl_sink_append(sink, records));
-	else if (!sink->errnum)
-		commit_to_file(sink, records, build_ids);
+	} else if (!sink->errnum) {
+		size_t room = commit_to_file(sink, records, build_ids);
+		if (room != SIZE_MAX)
+			salvage(sink, records, room);
+	}
 	records->size = 0;
 	return tl_sink_failure(sink);
 }

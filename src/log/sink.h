@@ -17,8 +17,7 @@ struct tl_sink {
 	uint64_t size;
 	/* Of a file. */
 	struct tl_file_header header;
-	struct tl_section features[TL_FEATURE_COMPRESSED + 1]; /* absent where the offset is 0 */
-	uint64_t padding_at;                                   /* the last record, or 0 */
+	struct tl_section features[TL_FEATURE_COMPRESSED + 1]; /* absent where the size is 0 */
 };
 
 struct tally_error *tl_sink_open(struct tl_sink *sink, const char *path);

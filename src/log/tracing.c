@@ -11,14 +11,14 @@ static const char magic[10] = "\027\010Dtracing";
 static struct tally_error *read_format(struct tl_schema *schema, const char *system,
 				       struct tl_cursor text)
 {
-	char head[256], event[128], name[256];
+	char head[512], event[256], name[512];
 	int id_at = 0;
 	snprintf(head, sizeof(head), "%.*s", (int)TL_MIN(tl_left(&text), sizeof(head) - 1),
 		 text.at);
-	if (sscanf(head, "name: %127s ID: %n", event, &id_at) != 1 || !id_at)
+	if (sscanf(head, "name: %255s ID: %n", event, &id_at) != 1 || !id_at)
 		return NULL;
 	uint64_t id = strtoull(head + id_at, NULL, 10);
-	snprintf(name, sizeof(name), "%.127s:%s", system, event);
+	snprintf(name, sizeof(name), "%.255s:%s", system, event);
 	const char *format = NULL;
 	for (size_t i = 0; i < schema->event_count; i++) {
 		struct tl_log_event *known = schema->events[i];
@@ -64,7 +64,7 @@ static char *read_from_tracefs(const char *path, int *errnum)
 {
 	static const char *const roots[] = {"/sys/kernel/debug/tracing", "/sys/kernel/tracing"};
 	for (size_t i = TL_LENGTH(roots); i--;) {
-		char full[512], *text;
+		char full[1024], *text;
 		size_t length;
 		snprintf(full, sizeof(full), "%s/events/%s", roots[i], path);
 		*errnum = tl_read_file(AT_FDCWD, full, 1 << 20, &text, &length);
@@ -77,10 +77,10 @@ static char *read_from_tracefs(const char *path, int *errnum)
 struct tally_error *tl_tracing_load(struct tl_schema *schema, size_t event)
 {
 	struct tally_log_event *known = &schema->events[event]->public;
-	char system[128], name[128], path[300];
+	char system[256], name[256], path[600];
 	int errnum = ENOENT;
 	TL_AUTO_FREE char *text = NULL;
-	if (sscanf(known->name, "%127[^:/]:%127[^:/@]", system, name) == 2) {
+	if (sscanf(known->name, "%255[^:/]:%255[^:/@]", system, name) == 2) {
 		snprintf(path, sizeof(path), "%s/%s/format", system, name);
 		text = read_from_tracefs(path, &errnum);
 	}

@@ -80,10 +80,11 @@ static void dump_number(struct line *line, const struct tep_format_field *field,
 {
 	uint64_t value = tep_read_number(field->event->tep, bytes, (int)size);
 	unsigned unused = 64 - 8 * (unsigned)size;
-	if (field->flags & TEP_FIELD_IS_POINTER)
-		line_hex(line, field->name, value);
-	else if (field->flags & TEP_FIELD_IS_SIGNED)
+	bool kernel_address = !line->is_json && value >> 48 == 0xffff; /* kept in a long */
+	if (field->flags & TEP_FIELD_IS_SIGNED && !(field->flags & TEP_FIELD_IS_POINTER))
 		line_signed(line, field->name, (int64_t)(value << unused) >> unused);
+	else if (field->flags & TEP_FIELD_IS_POINTER || kernel_address)
+		line_hex(line, field->name, value);
 	else
 		line_count(line, field->name, value);
 }
