@@ -104,7 +104,8 @@ static uint64_t data_end(const struct tl_sink *sink)
 }
 
 /* The table of features, and then the one section that does not lie before the data. */
-static uint64_t put_tail(const struct tl_sink *sink, const struct tl_buffer *build_ids, struct tl_buffer *out)
+static uint64_t put_tail(const struct tl_sink *sink, const struct tl_buffer *build_ids,
+			 struct tl_buffer *out)
 {
 	struct tl_section sections[TL_LENGTH(sink->features)];
 	uint64_t bitmap = 0;
@@ -119,7 +120,8 @@ static uint64_t put_tail(const struct tl_sink *sink, const struct tl_buffer *bui
 	}
 	size_t size = count * sizeof(*sections);
 	if (of_build_ids < count)
-		sections[of_build_ids] = (struct tl_section){data_end(sink) + out->size + size, build_ids->size};
+		sections[of_build_ids] =
+			(struct tl_section){data_end(sink) + out->size + size, build_ids->size};
 	tl_put(out, sections, size);
 	if (of_build_ids < count)
 		tl_put(out, build_ids->bytes, build_ids->size);
@@ -136,7 +138,8 @@ static bool write_header(struct tl_sink *sink, uint64_t bitmap)
  * The records take the place of the old table, so the header does without it for one short write.
  * Gives how many bytes there was room for after the old table, or SIZE_MAX if that is no matter.
  */
-static size_t commit_to_file(struct tl_sink *sink, struct tl_buffer *records, const struct tl_buffer *build_ids)
+static size_t commit_to_file(struct tl_sink *sink, struct tl_buffer *records,
+			     const struct tl_buffer *build_ids)
 {
 	uint64_t start = data_end(sink);
 	size_t size = records->size, old_table = sink->size - start;
@@ -150,7 +153,8 @@ static size_t commit_to_file(struct tl_sink *sink, struct tl_buffer *records, co
 	records->size = size;
 	if (room < beyond)
 		return old_table ? room : SIZE_MAX;
-	if (write_header(sink, 0) && write_at(sink, records->bytes, old_table, start) == old_table) {
+	if (write_header(sink, 0) &&
+	    write_at(sink, records->bytes, old_table, start) == old_table) {
 		sink->header.data.size += size;
 		sink->size += beyond;
 		write_header(sink, bitmap);

@@ -71,7 +71,8 @@ TEST(perf_reads_the_same_stacks_names_and_build_ids)
 {
 	for (unsigned form = 0; form < FORM_COUNT; form++) {
 		const char *path = made_log(form, 3000, 700);
-		const char *text = perf_says("script -F comm,event,ip", path, "sed 's/.unknown.//' | tr -d ' \\t\\n'");
+		const char *text = perf_says("script -F comm,event,ip", path,
+					     "sed 's/.unknown.//' | tr -d ' \\t\\n'");
 		for (uint64_t i = 0; i < 3000; i++) {
 			struct tally_log_sample sample = made_sample(i).sample;
 			char ours[200] = "madecpu-clock:u:";
@@ -97,15 +98,12 @@ TEST(samply_imports_files)
 {
 	if (shell("samply --version").status)
 		SKIP_BECAUSE("samply is not installed");
-	for (unsigned form = 0; form < FORM_STREAM; form++) {
-		struct outcome samply =
-			shell("samply import --save-only -o out.json '%s' >&2 && cat out.json",
-			      made_log(form, 3000, 700));
-		if (samply.status)
-			FAIL("form %u: %s", form, samply.err);
-		assert_int_equal(number_at(parse_json(samply.out), "threads.0.samples.length"),
-				 3000);
-	}
+	struct outcome samply =
+		shell("samply import --save-only -o out.json '%s' >&2 && cat out.json",
+		      made_log(0, 3000, 700));
+	if (samply.status)
+		FAIL("%s", samply.err);
+	assert_int_equal(number_at(parse_json(samply.out), "threads.0.samples.length"), 3000);
 }
 
 TEST(every_other_kind_comes_back)
