@@ -21,6 +21,10 @@ declare -A package_sets=(
 	[test]='libcmocka-dev libcmocka-devel <cmocka.h>
 		linux-perf perf perf
 		pkgconf pkgconf pkg-config
+		chromium chromium chromium
+		golang-go golang go
+		valgrind valgrind callgrind_annotate
+		binutils binutils gprof
 		g++ gcc-c++ c++
 		lld lld ld.lld
 		dwz dwz dwz
@@ -34,6 +38,8 @@ declare -A package_sets=(
 	[lint]='clang-format clang-tools-extra clang-format
 		clang-tidy clang-tools-extra clang-tidy
 		shellcheck ShellCheck shellcheck
+		node-typescript typescript tsc
+		eslint eslint eslint
 		g++ gcc-c++ c++'
 	[bench]='libpapi-dev papi-devel <papi.h>
 		linux-perf perf perf'

@@ -17,7 +17,7 @@ class Box {
 		this.start = 0;
 		/** Callers first: its node. */
 		this.node = 0;
-		/** Leaves first: the leaf of each of its stacks, and the next node outward. @type {number[]} */
+		/** @type {number[]} Leaves first: the leaf of each of its stacks, and the next node outward. */
 		this.walks = [];
 		/** @type {Box[] | null} */
 		this.children = null;

@@ -20,7 +20,7 @@ class Flame {
 		this.window = byId("flame-window");
 		this.boxes = new Boxes(summary, false);
 		this.zoomed = this.cursor = this.boxes.root;
-		/** By function, during a search. @type {boolean[] | null} */
+		/** @type {boolean[] | null} By function, during a search. */
 		this.matches = null;
 		/** @type {Placed[][]} */
 		this.rows = [];

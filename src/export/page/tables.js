@@ -75,7 +75,7 @@ class Tables {
 		this.summary = summary;
 		this.onChoose = onChoose;
 		this.table = /** @type {HTMLTableElement} */ (byId("table"));
-		/** By function, during a search. @type {boolean[] | null} */
+		/** @type {boolean[] | null} By function, during a search. */
 		this.matches = null;
 		this.name = "";
 		this.column = 0;

@@ -20,7 +20,7 @@ class Timeline {
 		this.filter = filter;
 		this.onChange = onChange;
 		this.canvas = /** @type {HTMLCanvasElement} */ (byId("lanes"));
-		/** The first has all threads. @type {{thread: number, counts: Float64Array}[]} */
+		/** @type {{thread: number, counts: Float64Array}[]} The first has all threads. */
 		this.lanes = [];
 		/** The ends of the choice: the one that stays, and the one that moves. */
 		this.anchor = this.cursor = 0;
