@@ -5,7 +5,7 @@
 const seen = [];
 
 /** @param {string} selector */
-function find(selector) {
+function one(selector) {
 	return /** @type {HTMLElement} */ (document.querySelector(selector));
 }
 
@@ -23,7 +23,7 @@ function see(selector) {
  * @param {string} text
  */
 function click(selector, text) {
-	const buttons = [...find(selector).querySelectorAll("button")];
+	const buttons = [...one(selector).querySelectorAll("button")];
 	buttons.filter((button) => button.textContent === text)[0].click();
 }
 
@@ -34,7 +34,7 @@ function click(selector, text) {
 function press(selector, keys) {
 	for (const key of keys.split(" ")) {
 		const options = {key: key.replace("+", ""), shiftKey: key[0] === "+", bubbles: true};
-		find(selector).dispatchEvent(new KeyboardEvent("keydown", options));
+		one(selector).dispatchEvent(new KeyboardEvent("keydown", options));
 	}
 }
 
@@ -43,7 +43,7 @@ function press(selector, keys) {
  * @param {string} value
  */
 function enter(selector, value) {
-	const field = /** @type {HTMLInputElement} */ (find(selector));
+	const field = /** @type {HTMLInputElement} */ (one(selector));
 	field.value = value;
 	field.dispatchEvent(new Event("input"));
 	field.dispatchEvent(new Event("change"));
@@ -56,9 +56,9 @@ function enter(selector, value) {
  * @param {number} down in pixels
  */
 function mouse(selector, type, across, down) {
-	const {left, top, width} = find(selector).getBoundingClientRect();
+	const {left, top, width} = one(selector).getBoundingClientRect();
 	const options = {clientX: left + across * width, clientY: top + down, bubbles: true};
-	find(selector).dispatchEvent(new MouseEvent(type, options));
+	one(selector).dispatchEvent(new MouseEvent(type, options));
 }
 
 addEventListener("error", (event) => seen.push(`error: ${event.message}`));

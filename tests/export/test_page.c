@@ -15,7 +15,7 @@ static const char *seen_in(const char *page, const char *script)
 		"--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=$PWD/user "
 		"--window-size=1200,900 %s --dump-dom file://$PWD/page.html |"
 		"sed -n 's/.*>seen:\\(.*\\):<.*/\\1/p' | base64 -d",
-		page, source_file("tests/export/drive.js"), steps, geteuid() ? "" : "--no-sandbox");
+		page, drive_script, steps, geteuid() ? "" : "--no-sandbox");
 	if (!*outcome.out)
 		FAIL("Chromium showed nothing: %s", outcome.err);
 	return outcome.out;

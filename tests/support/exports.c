@@ -9,6 +9,8 @@ enum {
 	DEEPEST = TL_LENGTH((struct known_samples){0}.stack)
 };
 
+const char drive_script[] = SOURCE_DIR "/tests/export/drive.js";
+
 static uint64_t addresses[UNMAPPED + 1] = {[UNMAPPED] = 0x7000000};
 
 const char *known_folder(void)

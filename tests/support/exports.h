@@ -56,6 +56,9 @@ const char *random_log(uint64_t seed, size_t stacks, size_t depth);
 /* Runs `tally report` with the arguments, which must succeed, and gives the path of its output. */
 const char *exported(const char *log, const char *arguments);
 
+/* The path of tests/export/drive.js. */
+extern const char drive_script[];
+
 void need_program(const char *name);
 
 #endif

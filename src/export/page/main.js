@@ -82,7 +82,8 @@ class Page {
 		if (this.timeline.narrowed)
 			parts.push(`${formatTime(sliceTime * from)} to ${formatTime(sliceTime * (to + 1))}`);
 		byId("show-all").hidden = !parts.length;
-		byId("shown").textContent = parts.length ? `${parts.join(", ")}: ${counted(this.summary.samples, "sample")}` : "";
+		byId("shown").textContent =
+			parts.length ? `${parts.join(", ")}: ${counted(this.summary.samples, "sample")}` : "";
 	}
 
 	/** The search is for plain text, since names are full of the signs of regular expressions. */
@@ -90,7 +91,8 @@ class Page {
 		const text = this.search.value.trim().toLowerCase();
 		const matches = text ? this.profile.functions.name.map((name) => name.toLowerCase().includes(text)) : null;
 		this.flame.matches = this.tables.matches = matches;
-		byId("matches").textContent = matches ? `${formatShare(this.summary.shareWith(matches))} in matching stacks` : "";
+		byId("matches").textContent =
+			matches ? `${formatShare(this.summary.shareWith(matches))} in matching stacks` : "";
 	}
 
 	/** @param {number} fn */

@@ -141,7 +141,8 @@ class Tables {
 			if (kind === "share")
 				return makeShareCell(Number(value(item)));
 			const text = kind === "count" ? formatCount(Number(value(item))) : String(value(item));
-			const cell = make("td", kind, fn && kind === "name" ? makeButton(text, () => this.onChoose(fn(item))) : text);
+			const content = fn && kind === "name" ? makeButton(text, () => this.onChoose(fn(item))) : text;
+			const cell = make("td", kind, content);
 			cell.title = text;
 			return cell;
 		}));

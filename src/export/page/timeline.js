@@ -31,7 +31,8 @@ class Timeline {
 			this.canvas.hidden = true;
 			return;
 		}
-		byId("axis").append(...[0, 1, 2, 3, 4].map((i) => make("span", "", formatTime(profile.sliceTime * profile.slices * i / 4))));
+		for (const part of [0, 0.25, 0.5, 0.75, 1])
+			byId("axis").append(make("span", "", formatTime(part * profile.slices * profile.sliceTime)));
 		this.canvas.addEventListener("mousedown", (event) => this.drag(event));
 		this.canvas.addEventListener("keydown", (event) => this.press(event));
 	}
