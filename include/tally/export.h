@@ -11,7 +11,7 @@ enum tally_export_format {
 	TALLY_EXPORT_FOLDED,     /* one line for each stack, of one event */
 	TALLY_EXPORT_HTML,       /* a page that needs no other file */
 	TALLY_EXPORT_PPROF,      /* binary */
-	TALLY_EXPORT_FIREFOX,    /* JSON for the Firefox Profiler */
+	TALLY_EXPORT_FIREFOX,    /* JSON for the Firefox Profiler, of one event */
 	TALLY_EXPORT_CALLGRIND,  /* text */
 	TALLY_EXPORT_GPROF,      /* binary: GNU's gmon.out, of one event in one module */
 	TALLY_EXPORT_GPROF_WIDE, /* the same in FreeBSD's layout, with 64-bit counters */
@@ -21,7 +21,7 @@ struct tally_export_options {
 	size_t size;
 	bool inlined;   /* inlined functions get frames of their own */
 	bool no_source; /* the page quotes no source files */
-	/* For formats that hold one. By default: the first event, and the busiest program file. */
+	/* For formats that hold one. By default: the lead event, and the busiest program file. */
 	bool has_event, has_module;
 	uint32_t event, module;
 	/* Is told what the format leaves out, apart from tally_profile_notes(). May be NULL. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <tally/summary.h>
 
 static const struct {
 	struct tally_error *(*write)(struct tl_export *export);
@@ -79,19 +80,10 @@ void tl_export_note(const struct tl_export *export, const char *format, ...)
 		export->options.note(export->options.context, text);
 }
 
-static bool has_weights(const struct tally_profile_event *event)
-{
-	return !tl_amount_is_zero(event->selected);
-}
-
 uint32_t tl_export_event(const struct tl_export *export)
 {
-	if (export->options.has_event)
-		return export->options.event;
-	for (uint32_t i = 0; i < export->info->event_count; i++)
-		if (has_weights(tally_profile_event(export->profile, i)))
-			return i;
-	return 0;
+	return export->options.has_event ? export->options.event
+					 : (uint32_t)tally_profile_lead_event(export->profile);
 }
 
 uint32_t tl_export_only_event(const struct tl_export *export)
@@ -99,7 +91,7 @@ uint32_t tl_export_only_event(const struct tl_export *export)
 	uint32_t chosen = tl_export_event(export);
 	for (uint32_t i = 0; i < export->info->event_count && !export->options.has_event; i++) {
 		const struct tally_profile_event *other = tally_profile_event(export->profile, i);
-		if (i != chosen && has_weights(other))
+		if (i != chosen && !tl_amount_is_zero(other->selected))
 			tl_export_note(export, "this format holds one event, %s; %s is left out",
 				       tally_profile_event(export->profile, chosen)->name,
 				       other->name);

@@ -27,7 +27,7 @@ struct tally_error *tl_export_gprof_wide(struct tl_export *export);
 
 TL_PRINTF(2) void tl_export_note(const struct tl_export *export, const char *format, ...);
 
-/* The one that the options choose, or else the first with weights. */
+/* The one that the options choose, or else the lead event. */
 uint32_t tl_export_event(const struct tl_export *export);
 /* The same, for a format that holds no other. It notes those that are left out. */
 uint32_t tl_export_only_event(const struct tl_export *export);

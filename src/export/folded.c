@@ -25,10 +25,17 @@ struct tally_error *tl_export_folded(struct tl_export *export)
 		return tl_no_memory();
 
 	uint32_t event = tl_export_only_event(export);
+	const struct tally_profile_event *about = tally_profile_event(export->profile, event);
+	bool only_read = !about->selected.samples && about->selected.period;
+	if (only_read)
+		tl_export_note(export,
+			       "%s was read with another event's samples, so these are its counts",
+			       about->name);
 	for (size_t i = 0; i < export->weight_count; i++) {
 		const struct tally_profile_weight *weight = &export->weights[i];
 		if (weight->event == event)
-			counts[calls.node_of_stack[weight->stack]] += weight->amount.samples;
+			counts[calls.node_of_stack[weight->stack]] +=
+				only_read ? weight->amount.period : weight->amount.samples;
 	}
 	for (uint32_t node = 0; node < calls.nodes.count; node++) {
 		if (!counts[node])

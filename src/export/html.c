@@ -180,6 +180,9 @@ static struct tally_error *put_functions(struct page *page)
 	fputs(",\n\"functions\":{\"name\":[", out);
 	for (size_t i = 0; i < page->calls.sites.count; i++)
 		tl_put_json(out, tl_comma(i), function_of(page, i)->name);
+	fputs("],\n\"inlined\":[", out);
+	for (size_t i = 0; i < page->calls.sites.count; i++)
+		fprintf(out, "%s%d", tl_comma(i), function_of(page, i)->inlined);
 	fputs("],\n\"module\":[", out);
 	for (size_t i = 0; i < page->calls.sites.count; i++) {
 		uint32_t module;

@@ -13,7 +13,8 @@ static const char *by_pprof(const char *log)
 	need_program("go");
 	return shell("go tool pprof -top -nodefraction=0 -sample_index=cpu-clock_samples %s |"
 		     "awk '$2 ~ /%%$/ && $1 != \"flat\" { print $1, $4, $6 }' | LC_ALL=C sort -k3",
-		     exported(log, "--format pprof")).out;
+		     exported(log, "--format pprof"))
+		.out;
 }
 
 static const char *by_callgrind_annotate(const char *log)
@@ -21,10 +22,12 @@ static const char *by_callgrind_annotate(const char *log)
 	need_program("callgrind_annotate");
 	return shell("for inclusive in no yes; do callgrind_annotate --auto=no --show-percs=no "
 		     "--threshold=100 --show=cpu_clock_samples --inclusive=$inclusive %s; done |"
-		     "tr -d , | awk '$1 ~ /^([0-9]+|[.])$/ && sub(/.*:/, \"\", $2) && $2 != \"[all]\" {"
+		     "tr -d , | awk '$1 ~ /^([0-9]+|[.])$/ && sub(/.*:/, \"\", $2) && $2 != "
+		     "\"[all]\" {"
 		     "if ($2 in self) print self[$2], $1, $2; else self[$2] = $1 + 0 }' |"
 		     "LC_ALL=C sort -k3",
-		     exported(log, "--format callgrind")).out;
+		     exported(log, "--format callgrind"))
+		.out;
 }
 
 static const char *by_report(const char *log)
@@ -32,15 +35,32 @@ static const char *by_report(const char *log)
 	json_t *report = parse_json(shell("tally report -i %s --json", log).out), *function;
 	const char *lines = "";
 	size_t i;
-	json_array_foreach (json_at(report, "functions"), i, function)
-		lines = text_of("%s%.0f %.0f %s\n", lines, number_at(function, "self"),
-				number_at(function, "total"), text_at(function, "name"));
+	json_array_foreach(json_at(report, "functions"), i, function) lines =
+		text_of("%s%.0f %.0f %s\n", lines, number_at(function, "self"),
+			number_at(function, "total"), text_at(function, "name"));
 	return shell("LC_ALL=C sort -k3 %s", write_file(scratch_folder(), "lines", lines)).out;
 }
 
 /* awk sees ODD_NAME up to its space. */
 static const char known_numbers[] = "2 2 </script><!--<img\n0 3 [cut]\n1 1 [unknown]\n53 53 leaf\n"
 				    "0 97 main\n4 4 operator<<\n30 30 parse\n10 60 walk\n";
+
+TEST(folded_stacks_have_one_line_each)
+{
+	struct outcome outcome =
+		shell("tally report -i %s --format folded | LC_ALL=C sort", known_log());
+	assert_string_equal(outcome.out, "[cut];leaf 3\n"
+					 "main;</script><!--<img src=x>\"\\:&lt 2\n"
+					 "main;[unknown] 1\n"
+					 "main;operator<< 4\n"
+					 "main;parse 30\n"
+					 "main;walk 10\n"
+					 "main;walk;walk;leaf 50\n");
+	assert_contains(outcome.err, "page-faults is left out");
+	assert_string_equal(
+		shell("tally report -i %s --format folded -e page-faults", known_log()).out,
+		"main;parse 5\n");
+}
 
 TEST(pprof_shows_the_known_numbers)
 {
@@ -52,7 +72,8 @@ TEST(pprof_shows_the_known_numbers)
 	assert_contains(top, "Type: cpu-clock\n");
 	assert_contains(top, text_of("53ms 53.00%%  leaf %s/known.c:5\n", known_folder()));
 	assert_contains(top, ODD_NAME);
-	assert_contains(shell("go tool pprof -top -sample_index=page-faults %s", file).out, "of 50 total");
+	assert_contains(shell("go tool pprof -top -sample_index=page-faults %s", file).out,
+			"of 50 total");
 	assert_contains(shell("go tool pprof -tags %s", file).out, "(50.00%): " ODD_THREAD_SHOWN);
 	assert_string_equal(by_pprof(log), known_numbers);
 }
@@ -61,7 +82,8 @@ TEST(callgrind_annotate_shows_the_known_numbers)
 {
 	const char *log = known_log();
 	assert_string_equal(by_callgrind_annotate(log), known_numbers);
-	struct outcome outcome = shell("callgrind_annotate --show=page_faults %s", exported(log, "--format callgrind"));
+	struct outcome outcome = shell("callgrind_annotate --show=page_faults %s",
+				       exported(log, "--format callgrind"));
 	assert_string_equal(outcome.err, "");
 	assert_contains(outcome.out, "50 (100.0%)  void parse(void)");
 }
@@ -79,7 +101,9 @@ TEST(consumers_agree_with_the_report_on_random_recursion)
 static const char *by_gprof(const char *log, const char *flags)
 {
 	need_program("gprof");
-	return shell("gprof -b %s %s/known %s | tr -s ' '", flags, known_folder(), exported(log, "--format gprof")).out;
+	return shell("gprof -b %s %s/known %s | tr -s ' '", flags, known_folder(),
+		     exported(log, "--format gprof"))
+		.out;
 }
 
 TEST(gprof_shows_the_known_numbers)
@@ -100,7 +124,8 @@ TEST(gprof_shows_the_known_numbers)
 
 static const char *log_past_16_bits(void)
 {
-	static const struct known_samples samples[] = {{140000, .stack = {MAIN, LEAF}}, {3, .stack = {MAIN}}};
+	static const struct known_samples samples[] = {{140000, .stack = {MAIN, LEAF}},
+						       {3, .stack = {MAIN}}};
 	return log_of(samples, 2);
 }
 
@@ -118,7 +143,7 @@ TEST(wide_counters_have_the_layout_of_freebsd)
 		uint64_t low, high;
 		int32_t size, version, rate, counter_bits, spare[2];
 		uint64_t words[];
-	} *file;
+	} * file;
 	size_t size;
 	char *bytes;
 	const char *path = exported(log_past_16_bits(), "--format gprof-wide");
@@ -171,9 +196,11 @@ TEST(the_gecko_profile_has_each_sample_at_its_time)
 	assert_int_equal(json_array_size(json_at(first, "samples.data")), 50);
 	assert_int_equal(json_array_size(json_at(second, "samples.data")), 50);
 	for (json_int_t i = 0; i < 50; i++) {
-		assert_string_equal(gecko_stack(second, cell(second, "samples", i, "stack")),
-				    "main (in known) > walk (in known) > walk (in known) > leaf (in known)");
-		assert_float_equal(json_number_value(cell(second, "samples", i, "time")), (30 + i), 0.01);
+		assert_string_equal(
+			gecko_stack(second, cell(second, "samples", i, "stack")),
+			"main (in known) > walk (in known) > walk (in known) > leaf (in known)");
+		assert_float_equal(json_number_value(cell(second, "samples", i, "time")), (30 + i),
+				   0.01);
 	}
 	assert_string_equal(gecko_stack(first, cell(first, "samples", 44, "stack")),
 			    "main (in known) > " ODD_NAME " (in known)");
@@ -185,9 +212,10 @@ TEST(binary_formats_are_not_written_to_a_terminal)
 	static const char *const formats[] = {"pprof", "gprof", "gprof-wide"};
 	const char *log = known_log();
 	for (size_t i = 0; i < 3; i++) {
-		struct outcome outcome = shell("script -qec 'tally report -i %s --format %s' /dev/null", log, formats[i]);
+		struct outcome outcome = shell(
+			"script -qec 'tally report -i %s --format %s' /dev/null", log, formats[i]);
 		assert_int_equal(outcome.status, 125);
-		assert_contains(outcome.out, "-o FILE");
+		assert_contains(outcome.out, "with -o");
 	}
 }
 
@@ -207,16 +235,20 @@ TEST(a_caller_chooses_the_event_and_the_module)
 	struct tally_profile *profile;
 	struct tally_log *log;
 	assert_ok(tally_profile_new(NULL, &profile));
-	assert_error(tally_profile_export(profile, TALLY_EXPORT_HTML, NULL, stdout), TALLY_ERROR_INVALID, "no events");
+	assert_error(tally_profile_export(profile, TALLY_EXPORT_HTML, NULL, stdout),
+		     TALLY_ERROR_INVALID, "no events");
 	assert_ok(tally_log_open(known_log(), NULL, &log));
 	assert_ok(tally_profile_read(profile, log, SIZE_MAX));
 	assert_ok(tally_profile_end_log(profile));
 	tally_log_free(log);
 
-	struct tally_export_options options = {.size = sizeof(options), .has_event = true, .has_module = true, .event = 2};
-	assert_error(tally_profile_export(profile, TALLY_EXPORT_GPROF, &options, stdout), TALLY_ERROR_INVALID, "no event 2");
+	struct tally_export_options options = {
+		.size = sizeof(options), .has_event = true, .has_module = true, .event = 2};
+	assert_error(tally_profile_export(profile, TALLY_EXPORT_GPROF, &options, stdout),
+		     TALLY_ERROR_INVALID, "no event 2");
 	options.event = 1;
-	assert_error(tally_profile_export(profile, TALLY_EXPORT_GPROF, &options, stdout), TALLY_ERROR_UNKNOWN, "[unknown]");
+	assert_error(tally_profile_export(profile, TALLY_EXPORT_GPROF, &options, stdout),
+		     TALLY_ERROR_UNKNOWN, "[unknown]");
 	while (strcmp(tally_profile_module(profile, options.module)->name, "known") != 0)
 		options.module++;
 	const char *path = text_of("%s/gmon.out", scratch_folder());
@@ -232,6 +264,7 @@ TEST(a_caller_chooses_the_event_and_the_module)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(folded_stacks_have_one_line_each),
 		cmocka_unit_test(pprof_shows_the_known_numbers),
 		cmocka_unit_test(callgrind_annotate_shows_the_known_numbers),
 		cmocka_unit_test(consumers_agree_with_the_report_on_random_recursion),

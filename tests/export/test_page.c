@@ -7,15 +7,15 @@ static const char *seen_in(const char *page, const char *script)
 {
 	need_program("chromium");
 	const char *steps = write_file(scratch_folder(), "steps.js", script);
-	struct outcome outcome = shell(
-		"{ cat %s; echo '<script>'; cat %s; echo '</script><script>'; cat %s\n"
-		"  echo '</script><script>finish()</script>'; } >page.html\n"
-		"HOME=$PWD chromium --headless --disable-gpu --disable-quic --no-first-run "
-		"--disable-background-networking --disable-component-update --disable-sync "
-		"--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=$PWD/user "
-		"--window-size=1200,900 %s --dump-dom file://$PWD/page.html |"
-		"sed -n 's/.*>seen:\\(.*\\):<.*/\\1/p' | base64 -d",
-		page, drive_script, steps, geteuid() ? "" : "--no-sandbox");
+	struct outcome outcome =
+		shell("{ cat %s; echo '<script>'; cat %s; echo '</script><script>'; cat %s\n"
+		      "  echo '</script><script>finish()</script>'; } >page.html\n"
+		      "HOME=$PWD chromium --headless --disable-gpu --disable-quic --no-first-run "
+		      "--disable-background-networking --disable-component-update --disable-sync "
+		      "--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=$PWD/user "
+		      "--window-size=1200,900 %s --dump-dom file://$PWD/page.html |"
+		      "sed -n 's/.*>seen:\\(.*\\):<.*/\\1/p' | base64 -d",
+		      page, drive_script, steps, geteuid() ? "" : "--no-sandbox");
 	if (!*outcome.out)
 		FAIL("Chromium showed nothing: %s", outcome.err);
 	return outcome.out;
@@ -107,9 +107,11 @@ TEST(agrees_with_the_report_on_100000_stacks)
 	double all = number_at(report, "samples");
 	for (size_t i = 0; i < SHIFT - PARSE + 1; i++) {
 		json_t *function = json_at(report, text_of("functions.%zu", i));
-		assert_contains(rows, text_of("|%d,%03d|%.2f%%|%s|", (int)number_at(function, "self") / 1000,
+		assert_contains(rows, text_of("|%d,%03d|%.2f%%|%s|",
+					      (int)number_at(function, "self") / 1000,
 					      (int)number_at(function, "self") % 1000,
-					      100 * number_at(function, "total") / all, text_at(function, "name")));
+					      100 * number_at(function, "total") / all,
+					      text_at(function, "name")));
 	}
 }
 
@@ -127,7 +129,8 @@ TEST(needs_no_other_file_and_can_leave_source_out)
 	assert_string_equal(shell("grep -c 'sink = 3' %s", page).out, "1\n");
 	assert_string_equal(shell("grep -o '</script' %s | wc -l", page).out, "2\n");
 	assert_string_equal(shell("grep -E 'https?:|<link|url\\(|@import' %s", page).out, "");
-	assert_string_equal(shell("grep sink %s", exported(log, "--format html --no-source")).out, "");
+	assert_string_equal(shell("grep sink %s", exported(log, "--format html --no-source")).out,
+			    "");
 }
 
 TEST(warns_of_source_that_is_newer_than_the_program)

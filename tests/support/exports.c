@@ -15,7 +15,8 @@ static uint64_t addresses[UNMAPPED + 1] = {[UNMAPPED] = 0x7000000};
 
 const char *known_folder(void)
 {
-	static const char *const symbols[] = {NULL, "main", "parse", "walk", "leaf", "shift", "odd"};
+	static const char *const symbols[] = {NULL,   "main",  "parse", "walk",
+					      "leaf", "shift", "odd"};
 	static const char *folder;
 	if (folder)
 		return folder;
@@ -31,7 +32,8 @@ const char *known_folder(void)
 	run_in(folder, "cc -g -no-pie known.c -o known");
 	for (enum known_function i = MAIN; i < UNMAPPED; i++)
 		addresses[i] = address_of(text_of("%s/known", folder), symbols[i]) + 4;
-	run_in(folder, "objcopy --redefine-sym 'shift=operator<<' --redefine-sym 'odd=" ODD_NAME "' known");
+	run_in(folder,
+	       "objcopy --redefine-sym 'shift=operator<<' --redefine-sym 'odd=" ODD_NAME "' known");
 	return folder;
 }
 
@@ -55,8 +57,11 @@ static void add_process(struct tally_log_writer *writer)
 	const struct tally_log_record records[] = {
 		{.kind = TALLY_LOG_COMM, .tid = KNOWN_PID, .comm.name = "known"},
 		{.kind = TALLY_LOG_COMM, .tid = KNOWN_PID + 1, .comm.name = ODD_THREAD},
-		{.kind = TALLY_LOG_MAP, .tid = KNOWN_PID,
-		 .map = {.start = LOAD_ADDRESS, .length = 1 << 20, .protection = 5,
+		{.kind = TALLY_LOG_MAP,
+		 .tid = KNOWN_PID,
+		 .map = {.start = LOAD_ADDRESS,
+			 .length = 1 << 20,
+			 .protection = 5,
 			 .path = text_of("%s/known", known_folder())}},
 		{.kind = TALLY_LOG_LOST, .tid = KNOWN_PID, .lost.count = 7},
 	};
@@ -68,7 +73,8 @@ static void add_process(struct tally_log_writer *writer)
 	}
 }
 
-static void add_samples(struct tally_log_writer *writer, const struct known_samples *samples, uint64_t *time)
+static void add_samples(struct tally_log_writer *writer, const struct known_samples *samples,
+			uint64_t *time)
 {
 	uint64_t chain[DEEPEST + 1] = {PERF_CONTEXT_USER};
 	size_t length = 1;
@@ -81,8 +87,11 @@ static void add_samples(struct tally_log_writer *writer, const struct known_samp
 		.pid = KNOWN_PID,
 		.tid = KNOWN_PID + samples->second_thread,
 		.event = samples->faults,
-		.sample = {.ip = chain[1], .period = samples->faults ? 10 : KNOWN_PERIOD, .chain = chain,
-			   .chain_length = length, .cut = samples->cut ? TALLY_LOG_CUT_STACK : TALLY_LOG_NOT_CUT},
+		.sample = {.ip = chain[1],
+			   .period = samples->faults ? 10 : KNOWN_PERIOD,
+			   .chain = chain,
+			   .chain_length = length,
+			   .cut = samples->cut ? TALLY_LOG_CUT_STACK : TALLY_LOG_NOT_CUT},
 	};
 	for (unsigned i = 0; i < samples->count; i++) {
 		record.time = *time += samples->faults ? 0 : KNOWN_PERIOD;

@@ -101,12 +101,11 @@ class Flame {
 	/** @param {Box} box */
 	describe(box) {
 		const {summary} = this.boxes;
-		const {modules, functions} = summary.profile;
 		byId("frame").replaceChildren(
 			make("code", "", this.nameOf(box)),
 			make("span", "", formatShare(summary.share(box.weight))),
 			make("span", "", counted(box.samples, "sample")),
-			make("span", "faint", box.parent ? modules[functions.module[box.fn]].name : ""));
+			make("span", "faint", box.parent ? homeOf(summary.profile, box.fn) : ""));
 	}
 
 	draw() {

@@ -18,7 +18,7 @@
  * @property {SampledEvent[]} events
  * @property {{name: string, pid: number, tid: number}[]} threads
  * @property {{name: string, kernel: boolean}[]} modules
- * @property {{name: string[], module: number[]}} functions
+ * @property {{name: string[], inlined: number[], module: number[]}} functions
  * @property {{up: number[], fn: number[]}} nodes the call tree. A parent is `up` places before its
  *     child; 0 marks an outermost frame.
  * @property {{fn: number, file: number, number: number}[]} lines
@@ -44,6 +44,14 @@
  * @property {number} from the first slice
  * @property {number} to the last slice
  */
+
+/**
+ * @param {Profile} profile
+ * @param {number} fn
+ */
+function homeOf({functions, modules}, fn) {
+	return (functions.inlined[fn] ? "inlined in " : "") + modules[functions.module[fn]].name;
+}
 
 /** Samples and their weights, for each item of some table. */
 class Sums {

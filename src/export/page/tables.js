@@ -31,12 +31,12 @@ function sumColumns(summary, title, sums) {
 /** @type {Record<string, (summary: Summary) => Listing>} */
 const LISTINGS = {
 	Functions(summary) {
-		const {profile: {functions, modules}, functions: {self, total}} = summary;
+		const {profile, functions: {self, total}} = summary;
 		return {sums: total, fn: (i) => i, columns: [
 			...sumColumns(summary, "Self", self),
 			sumColumns(summary, "Total", total)[0],
-			{title: "Function", kind: "name", value: (i) => functions.name[i]},
-			{title: "Module", kind: "place", value: (i) => modules[functions.module[i]].name},
+			{title: "Function", kind: "name", value: (i) => profile.functions.name[i]},
+			{title: "Module", kind: "place", value: (i) => homeOf(profile, i)},
 		]};
 	},
 	Lines(summary) {
