@@ -147,11 +147,11 @@ struct result result_read(struct tally_meter *meter, const struct request *reque
 	result.missed_tasks = tally_meter_missed(meter);
 
 	const struct tally_part *part;
-	for (size_t i = 0; (part = part_at(meter, TALLY_BY_PMU, i)); i++)
+	for (size_t i = 0; (part = part_at(meter, TALLY_PER_PMU, i)); i++)
 		add_part(&result.counts[part->event], part->pmu, part->cpus, &part->reading);
-	for (size_t i = 0; request->per_cpu && (part = part_at(meter, TALLY_BY_CPU, i)); i++)
+	for (size_t i = 0; request->per_cpu && (part = part_at(meter, TALLY_PER_CPU, i)); i++)
 		add_reading(find_place(&result, part->cpu, NULL), part->event, &part->reading);
-	for (size_t i = 0; request->per_thread && (part = part_at(meter, TALLY_BY_THREAD, i)); i++)
+	for (size_t i = 0; request->per_thread && (part = part_at(meter, TALLY_PER_THREAD, i)); i++)
 		add_reading(find_place(&result, part->tid, part->thread_name), part->event,
 			    &part->reading);
 

@@ -90,9 +90,9 @@ TALLY_API struct tally_error *tally_meter_write(struct tally_meter *meter, size_
 						uint64_t value);
 
 enum tally_split {
-	TALLY_BY_PMU,
-	TALLY_BY_CPU,    /* needs by_cpu, or a target of CPUs or a cgroup */
-	TALLY_BY_THREAD, /* needs by_thread, and a target of threads or processes */
+	TALLY_PER_PMU,
+	TALLY_PER_CPU,    /* needs by_cpu, or a target of CPUs or a cgroup */
+	TALLY_PER_THREAD, /* needs by_thread, and a target of threads or processes */
 };
 
 /* One event's share of a reading. Only the fields of the chosen split are set. */

@@ -94,9 +94,9 @@ static bool part_has_gap(const struct tally_meter *meter, enum tally_split split
 			 const struct tally_part *part)
 {
 	unsigned gaps = meter->states[part->event].shown_gaps;
-	if (split != TALLY_BY_THREAD)
+	if (split != TALLY_PER_THREAD)
 		gaps &= ~(unsigned)TL_GAP_STRAYED;
-	if (split == TALLY_BY_CPU && !tally_cpuset_has(&meter->missed_cpus, part->cpu))
+	if (split == TALLY_PER_CPU && !tally_cpuset_has(&meter->missed_cpus, part->cpu))
 		gaps &= ~(unsigned)TL_GAP_CPU;
 	return gaps;
 }
@@ -106,12 +106,12 @@ static void add_to_part(struct tl_parts *parts, const struct tl_piece *piece)
 	size_t last = parts->count - 1;
 	struct tally_part *part = &parts->items[last];
 	part->event = piece->event;
-	part->cpu = parts->split == TALLY_BY_CPU ? piece->cpu : -1;
+	part->cpu = parts->split == TALLY_PER_CPU ? piece->cpu : -1;
 	tally_reading_add(&part->reading, &piece->reading);
-	if (parts->split == TALLY_BY_THREAD) {
+	if (parts->split == TALLY_PER_THREAD) {
 		part->tid = piece->tid;
 		part->thread_name = piece->name;
-	} else if (parts->split == TALLY_BY_PMU) {
+	} else if (parts->split == TALLY_PER_PMU) {
 		part->pmu = piece->encoding->pmu;
 		part->cpus = &parts->cpus[last];
 		if (piece->cpu >= 0)
@@ -123,9 +123,9 @@ static void add_to_part(struct tl_parts *parts, const struct tl_piece *piece)
 
 static struct tally_error *split_pieces(struct tally_meter *meter, enum tally_split split)
 {
-	int (*compare)(const void *, const void *) = split == TALLY_BY_PMU   ? by_pmu
-						     : split == TALLY_BY_CPU ? by_cpu
-									     : by_thread;
+	int (*compare)(const void *, const void *) = split == TALLY_PER_PMU   ? by_pmu
+						     : split == TALLY_PER_CPU ? by_cpu
+									      : by_thread;
 	struct tl_parts *parts = &meter->parts;
 	const struct tl_piece *pieces = meter->shown.items;
 	sort(&meter->shown, compare);
@@ -135,7 +135,7 @@ static struct tally_error *split_pieces(struct tally_meter *meter, enum tally_sp
 	tl_parts_clear(parts);
 	parts->split = split;
 	parts->items = calloc(count, sizeof(*parts->items));
-	parts->cpus = calloc(split == TALLY_BY_PMU ? count : 1, sizeof(*parts->cpus));
+	parts->cpus = calloc(split == TALLY_PER_PMU ? count : 1, sizeof(*parts->cpus));
 	if (!parts->items || !parts->cpus)
 		return tl_no_memory();
 	for (size_t i = 0; i < meter->shown.count; i++) {
@@ -154,12 +154,12 @@ struct tally_error *tally_meter_part(struct tally_meter *meter, enum tally_split
 {
 	*part = NULL;
 	TL_TRY(tl_meter_check(meter));
-	if ((unsigned)split > TALLY_BY_THREAD)
+	if ((unsigned)split > TALLY_PER_THREAD)
 		return tl_error(TALLY_ERROR_INVALID, "there is no split %d", (int)split);
-	if ((split == TALLY_BY_CPU && !meter->knows_cpus) ||
-	    (split == TALLY_BY_THREAD && !meter->knows_threads))
+	if ((split == TALLY_PER_CPU && !meter->knows_cpus) ||
+	    (split == TALLY_PER_THREAD && !meter->knows_threads))
 		return tl_error(TALLY_ERROR_INVALID, "the meter was not made with %s",
-				split == TALLY_BY_CPU ? "by_cpu" : "by_thread");
+				split == TALLY_PER_CPU ? "by_cpu" : "by_thread");
 	if (!meter->parts.valid || meter->parts.split != split)
 		TL_TRY(split_pieces(meter, split));
 	if (index < meter->parts.count)

@@ -28,7 +28,7 @@ static void assert_cycles_over_period(struct tally_sampler *sampler)
 	reading_at(meter, 0);
 	for (size_t i = 0; i < 2; i++) {
 		const struct tally_part *part;
-		assert_ok(tally_meter_part(meter, TALLY_BY_PMU, i, &part));
+		assert_ok(tally_meter_part(meter, TALLY_PER_PMU, i, &part));
 		uint64_t samples = 0, expected = part->reading.raw / PERIOD;
 		for (size_t n = 0; n < haul.count; n++) {
 			const struct tally_message *message = &haul.caught[n].message;

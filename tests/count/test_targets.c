@@ -73,7 +73,7 @@ TEST(old_and_new_threads_are_each_counted_once)
 		size_t shown = strstr(notes_of(meter), "descend from") ? 4 : 6;
 		for (size_t i = 0; by_thread && i < shown; i++) {
 			const struct tally_part *part =
-				part_of(meter, TALLY_BY_THREAD, workers[i].tid, 1);
+				part_of(meter, TALLY_PER_THREAD, workers[i].tid, 1);
 			assert_non_null(part);
 			assert_in_range(part->reading.value, workers[i].pages,
 					workers[i].pages + FEW_FAULTS);
@@ -183,7 +183,7 @@ TEST(a_thread_that_moves_has_exact_parts_by_cpu)
 	move_to_cpu(-1);
 	uint64_t total = exact_count(meter, 0), sum = 0;
 	for (uint64_t i = 0; i < 2; i++) {
-		struct tally_reading part = part_of(meter, TALLY_BY_CPU, cpus[i], 0)->reading;
+		struct tally_reading part = part_of(meter, TALLY_PER_CPU, cpus[i], 0)->reading;
 		assert_int_equal(part.status, TALLY_EXACT);
 		assert_in_range(part.value, 1000 + 2000 * i, 1000 + 2000 * i + FEW_FAULTS);
 		sum += part.value;

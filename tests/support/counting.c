@@ -81,9 +81,9 @@ const struct tally_part *part_of(struct tally_meter *meter, enum tally_split spl
 		assert_ok(tally_meter_part(meter, split, i, &part));
 		if (!part)
 			return NULL;
-		int own = split == TALLY_BY_THREAD ? part->tid : part->cpu;
+		int own = split == TALLY_PER_THREAD ? part->tid : part->cpu;
 		if (part->event == event &&
-		    (split == TALLY_BY_PMU ? tally_cpuset_has(part->cpus, id) : own == id))
+		    (split == TALLY_PER_PMU ? tally_cpuset_has(part->cpus, id) : own == id))
 			return part;
 	}
 }
