@@ -3,6 +3,7 @@ project(tally VERSION 0.1.0 LANGUAGES C DESCRIPTION "CPU performance counters fo
 
 option(TALLY_TESTS "Build the tests (needs cmocka and jansson)" OFF)
 option(TALLY_BENCH "Build the benchmarks (needs PAPI)" OFF)
+option(TALLY_SERVE "Build tally serve (needs libmicrohttpd)" ON)
 option(TALLY_WERROR "Treat warnings as errors" OFF)
 set(TALLY_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 

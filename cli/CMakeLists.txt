@@ -1,8 +1,9 @@
 file(GLOB_RECURSE common CONFIGURE_DEPENDS common/*.c)
 file(GLOB_RECURSE profile CONFIGURE_DEPENDS profile/*.c)
+file(GLOB serving CONFIGURE_DEPENDS serve/*.c)
 file(GLOB_RECURSE counting CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE results CONFIGURE_DEPENDS stat/*.c saved/*.c)
-list(REMOVE_ITEM counting ${common} ${profile} ${results})
+list(REMOVE_ITEM counting ${serving} ${common} ${profile} ${results})
 
 add_library(cli_common OBJECT ${common})
 target_include_directories(cli_common PUBLIC . ${PROJECT_SOURCE_DIR}/include)
@@ -25,3 +26,11 @@ file(RELATIVE_PATH bin_to_libexec
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tally)
 target_compile_definitions(cli_common PRIVATE BIN_TO_LIBEXEC="${bin_to_libexec}")
 set_target_properties(tally tally-profile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A program of its own too, because the HTTP library brings TLS with it. The guest has neither.
+if(TALLY_SERVE)
+  add_executable(tally-serve ${serving})
+  target_link_libraries(tally-serve PRIVATE cli_common tally_static microhttpd)
+  set_target_properties(tally-serve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(tally tally-serve)
+endif()

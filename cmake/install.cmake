@@ -1,5 +1,9 @@
 install(TARGETS tally tally_shared tally_static tally_profile_shared tally_profile_static)
 install(TARGETS tally-profile DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tally)
+if(TALLY_SERVE)
+  install(TARGETS tally-serve DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tally)
+  install(FILES packaging/tally-serve.service DESTINATION lib/systemd/system)
+endif()
 install(DIRECTORY include/tally TYPE INCLUDE)
 
 # A .pc file finds the rest from its own place, so `cmake --install --prefix` works.

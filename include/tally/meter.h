@@ -56,6 +56,9 @@ struct tally_target {
 	bool start_at_exec;              /* the meter starts itself: see tally/command.h */
 };
 
+/* Where the cgroups that can be counted are mounted. Free the path. */
+TALLY_API struct tally_error *tally_cgroup_root(char **path);
+
 /* A stopped meter of a list of specs, attached to the calling thread. */
 TALLY_API struct tally_error *tally_meter_open(const char *specs, struct tally_meter **meter);
 

@@ -16,6 +16,7 @@ declare -A package_sets=(
 		liblzma-dev xz-devel <lzma.h>
 		libzstd-dev libzstd-devel <zstd.h>
 		zlib1g-dev zlib-devel <zlib.h>
+		libmicrohttpd-dev libmicrohttpd-devel <microhttpd.h>
 		libtraceevent-dev libtraceevent-devel <traceevent/event-parse.h>
 		libncurses-dev ncurses-devel <curses.h>'
 	[test]='libcmocka-dev libcmocka-devel <cmocka.h>
@@ -28,6 +29,7 @@ declare -A package_sets=(
 		g++ gcc-c++ c++
 		lld lld ld.lld
 		dwz dwz dwz
+		curl curl curl
 		xz-utils xz xz
 		gzip gzip gzip'
 	[guest]='qemu-system-arm qemu-system-aarch64 qemu-system-aarch64
@@ -85,4 +87,17 @@ need() {
 # Fails on any other distribution.
 debian_codename() {
 	grep -qsx ID=debian /etc/os-release && sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# unpack PACKAGE COMMAND: puts a server's programs on PATH without installing the package, which
+# would start it as a service. Where that fails, the tests that need it skip.
+unpack() {
+	local folder=$root/build/tools/$1
+	export PATH=$PATH:$folder/usr/bin
+	command -v "$2" >/dev/null || ! command -v apt-get >/dev/null || (
+		mkdir -p "$folder" && cd "$folder" &&
+			{ quietly apt-get download "$1" 2>/dev/null ||
+				{ quietly apt-get update && quietly apt-get download "$1"; }; } &&
+			dpkg-deb -x ./*.deb . && rm ./*.deb
+	) || say "cannot fetch $1"
 }

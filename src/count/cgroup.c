@@ -1,5 +1,7 @@
 #include "count/cgroup.h"
 
+#include "base/util.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -7,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <tally/meter.h>
 
 /* The controller is in the unified hierarchy unless a version 1 mount has taken it. */
 static bool find_mount(char path[PATH_MAX])
@@ -35,15 +38,23 @@ static bool same_file_system(const char *a, const char *b)
 	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev;
 }
 
-struct tally_error *tl_cgroup_open(const char *name, int *fd)
+struct tally_error *tally_cgroup_root(char **path)
 {
-	char mount[PATH_MAX], path[2 * PATH_MAX];
-	if (!*name)
-		return tl_error(TALLY_ERROR_INVALID, "the cgroup's name is empty");
+	char mount[PATH_MAX];
 	if (!find_mount(mount))
 		return tl_with_fix(
 			tl_error(TALLY_ERROR_NO_TARGET, "no cgroup file system is mounted"),
 			"run 'sudo mount -t cgroup2 none /sys/fs/cgroup'");
+	return (*path = strdup(mount)) ? NULL : tl_no_memory();
+}
+
+struct tally_error *tl_cgroup_open(const char *name, int *fd)
+{
+	TL_AUTO_FREE char *mount = NULL;
+	char path[2 * PATH_MAX];
+	if (!*name)
+		return tl_error(TALLY_ERROR_INVALID, "the cgroup's name is empty");
+	TL_TRY(tally_cgroup_root(&mount));
 	if (*name == '/' && same_file_system(name, mount))
 		snprintf(path, sizeof(path), "%s", name);
 	else
