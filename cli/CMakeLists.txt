@@ -19,7 +19,7 @@ target_link_libraries(tally PRIVATE cli_common cli_results tally_static)
 # The commands that need more libraries. tally execs this program for them.
 add_executable(tally-profile ${profile})
 target_link_libraries(tally-profile PRIVATE
-  cli_common cli_results tally_profile_static traceevent ncursesw tinfo)
+  cli_common cli_results tally_profile_static traceevent ncursesw tinfo m)
 add_dependencies(tally tally-profile)
 
 file(RELATIVE_PATH bin_to_libexec

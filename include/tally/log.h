@@ -210,6 +210,9 @@ TALLY_API const struct tally_log_event *tally_log_event(const struct tally_log *
 /* The recorder's notes, and what was wrong with the log. All are there once it has ended. */
 TALLY_API const char *tally_log_note(const struct tally_log *log, size_t index);
 
+/* The name of the PMU that counts an event, such as "cpu_atom". NULL if the log does not say. */
+TALLY_API const char *tally_log_pmu(const struct tally_log *log, size_t event);
+
 /* The log's build id for a path such as "/bin/ls" or "[kernel.kallsyms]". Its size is 0 if none. */
 TALLY_API struct tally_log_build_id tally_log_find_build_id(const struct tally_log *log,
 							    const char *path);
@@ -234,6 +237,7 @@ struct tally_log_event_options {
 	bool unwound; /* samples are stored with a chain, and without user registers and stack */
 	bool has_handle;
 	uint32_t handle;
+	const char *pmu; /* its name, or NULL */
 };
 
 /*

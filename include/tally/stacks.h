@@ -167,7 +167,7 @@ TALLY_API const struct tally_profile_event *tally_profile_event(const struct tal
 								size_t index);
 TALLY_API const struct tally_profile_thread *
 tally_profile_thread(const struct tally_profile *profile, size_t index);
-/* The PMU's name where a log has events of several core types, and otherwise "all". */
+/* The name of a core's PMU; "all" for software events, and where the log does not say. */
 TALLY_API const char *tally_profile_core_type(const struct tally_profile *profile, size_t index);
 TALLY_API const struct tally_profile_module *
 tally_profile_module(const struct tally_profile *profile, size_t index);

@@ -53,3 +53,10 @@ void tl_attr_name(const struct perf_event_attr *attr, char *name, size_t size)
 	else
 		snprintf(name, size, "type=%u,config=0x%llx%s", attr->type, config, modes);
 }
+
+uint32_t tl_attr_pmu_type(const struct perf_event_attr *attr)
+{
+	if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE)
+		return attr->type;
+	return attr->config >> 32 ? (uint32_t)(attr->config >> 32) : PERF_TYPE_RAW;
+}

@@ -13,7 +13,7 @@ enum {
 /* These concern the machine and the recorder, and so fit into a record. */
 static const enum tl_feature small_features[] = {
 	TL_FEATURE_HOST, TL_FEATURE_KERNEL,  TL_FEATURE_RECORDER,   TL_FEATURE_ARCH,
-	TL_FEATURE_CPUS, TL_FEATURE_COMMAND, TL_FEATURE_COMPRESSED,
+	TL_FEATURE_CPUS, TL_FEATURE_COMMAND, TL_FEATURE_COMPRESSED, TL_FEATURE_PMUS,
 };
 
 void tl_describe_command(const char *const *command, struct tl_buffer *out)
@@ -38,6 +38,18 @@ static void put_events(const struct tally_log_writer *writer, struct tl_buffer *
 		tl_put32(out, (uint32_t)(writer->ids[i].size / 8));
 		tl_put_sized_text(out, event->name);
 		tl_put(out, writer->ids[i].bytes, writer->ids[i].size);
+	}
+}
+
+static void put_pmus(const struct tl_map *pmus, struct tl_buffer *out)
+{
+	if (pmus->count)
+		tl_put32(out, (uint32_t)pmus->count);
+	for (size_t i = 0; i < pmus->capacity; i++) {
+		if (!pmus->slots[i].value)
+			continue;
+		tl_put32(out, (uint32_t)pmus->slots[i].key);
+		tl_put_sized_text(out, pmus->slots[i].value);
 	}
 }
 
@@ -94,6 +106,9 @@ static void put_feature(const struct tally_log_writer *writer, const struct utsn
 		break;
 	case TL_FEATURE_EVENTS:
 		put_events(writer, out);
+		break;
+	case TL_FEATURE_PMUS:
+		put_pmus(&writer->stored.pmus, out);
 		break;
 	case TL_FEATURE_GROUPS:
 		put_groups(&writer->stored, out);

@@ -54,6 +54,15 @@ static struct tally_error *read_event_names(struct tally_log *log, struct tl_cur
 	return NULL;
 }
 
+static struct tally_error *read_pmus(struct tally_log *log, struct tl_cursor in)
+{
+	for (uint32_t count = tl_take32(&in); count && tl_left(&in); count--) {
+		uint32_t type = tl_take32(&in);
+		TL_TRY(tl_schema_name_pmu(&log->schema, type, tl_take_sized_text(&in)));
+	}
+	return NULL;
+}
+
 static void read_groups(struct tally_log *log, struct tl_cursor in)
 {
 	size_t next = 0;
@@ -122,6 +131,8 @@ struct tally_error *tl_log_read_feature(struct tally_log *log, uint64_t feature,
 		return read_command(log, in);
 	case TL_FEATURE_EVENTS:
 		return read_event_names(log, in);
+	case TL_FEATURE_PMUS:
+		return read_pmus(log, in);
 	case TL_FEATURE_GROUPS:
 		read_groups(log, in);
 		return NULL;

@@ -263,6 +263,12 @@ const char *tally_log_note(const struct tally_log *log, size_t index)
 	return tl_notes_get(&log->notes, index);
 }
 
+const char *tally_log_pmu(const struct tally_log *log, size_t event)
+{
+	const struct tally_log_event *found = tally_log_event(log, event);
+	return found ? tl_map_get(&log->schema.pmus, tl_attr_pmu_type(found->attr)) : NULL;
+}
+
 struct tally_log_build_id tally_log_find_build_id(const struct tally_log *log, const char *path)
 {
 	return tl_schema_build_id(&log->schema, path);

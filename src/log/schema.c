@@ -12,6 +12,7 @@ void tl_schema_clear(struct tl_schema *schema)
 		free(schema->texts[i]);
 	free(schema->events);
 	free(schema->texts);
+	tl_map_clear(&schema->pmus, free);
 	tdestroy(schema->ids, free);
 	tdestroy(schema->files, free);
 }
@@ -141,4 +142,15 @@ struct tally_log_build_id tl_schema_build_id(const struct tl_schema *schema, con
 	struct tl_log_file key = {.path = strncmp(path, kernel, strlen(kernel)) ? path : kernel};
 	struct tl_log_file **found = tfind(&key, &schema->files, compare_files);
 	return found ? (*found)->build_id : key.build_id;
+}
+
+struct tally_error *tl_schema_name_pmu(struct tl_schema *schema, uint32_t type, const char *name)
+{
+	if (!name || !*name || tl_map_get(&schema->pmus, type))
+		return NULL;
+	char *copy = strdup(name);
+	if (copy && tl_map_put(&schema->pmus, type, copy) == 0)
+		return NULL;
+	free(copy);
+	return tl_no_memory();
 }

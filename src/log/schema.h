@@ -3,6 +3,7 @@
 #define TL_LOG_SCHEMA_H
 
 #include "base/error.h"
+#include "base/map.h"
 #include "log/bytes.h"
 #include "log/format.h"
 
@@ -39,6 +40,7 @@ struct tl_schema {
 	size_t event_count, id_count;
 	void *ids, *files; /* search trees */
 	struct tl_log_id *recent[64];
+	struct tl_map pmus; /* names by type */
 	char **texts;
 	size_t text_count;
 };
@@ -60,6 +62,10 @@ struct tl_log_id *tl_schema_thread_id(struct tl_schema *schema, uint64_t id, int
 struct tally_error *tl_schema_add_file(struct tl_schema *schema, const char *path,
 				       const struct tally_log_build_id *build_id);
 struct tally_log_build_id tl_schema_build_id(const struct tl_schema *schema, const char *path);
+
+/* An empty name changes nothing. */
+struct tally_error *tl_schema_name_pmu(struct tl_schema *schema, uint32_t type, const char *name);
+uint32_t tl_attr_pmu_type(const struct perf_event_attr *attr);
 
 /* perf's name for an event of which only the attr is known. */
 void tl_attr_name(const struct perf_event_attr *attr, char *name, size_t size);

@@ -209,6 +209,7 @@ static struct tally_error *store_event(struct tally_log_writer *writer,
 		attr_to_store(writer->given.events[index]->attr, options->unwound);
 	TL_TRY(tl_schema_add_event(&writer->stored, tl_cursor(&attr, TL_ATTR_SIZE, false)));
 	TL_TRY(tl_schema_name_event(&writer->stored, index, options->name));
+	TL_TRY(tl_schema_name_pmu(&writer->stored, tl_attr_pmu_type(&attr), options->pmu));
 	struct tally_log_event *event = &writer->stored.events[index]->public;
 	if (options->member)
 		event->leader = writer->stored.events[index - 1]->public.leader;

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-static const char all_cores[] = "all";
-
 static struct tally_error *number_core_type(struct tally_profile *profile, const char *name,
 					    uint32_t *number)
 {
@@ -19,13 +17,24 @@ static struct tally_error *number_core_type(struct tally_profile *profile, const
 	return NULL;
 }
 
+/* The kernel's drivers give the PMUs of cores names that start so. */
+static bool is_core_pmu(const char *name)
+{
+	return name && (strncmp(name, "cpu", 3) == 0 || strncmp(name, "armv", 4) == 0 ||
+			strncmp(name, "apple_", 6) == 0);
+}
+
 static struct tally_error *find_core_type(struct tally_profile *profile,
 					  const struct tally_log_event *event, uint32_t *number)
 {
+	const struct tl_feed *feed = profile->feed;
+	const char *pmu = feed->log ? tally_log_pmu(feed->log, feed->event_count - 1) : NULL;
 	const struct perf_event_attr *attr = event->attr;
 	bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	if (is_core_pmu(pmu))
+		return number_core_type(profile, pmu, number);
 	if (!generic || !(attr->config >> 32))
-		return number_core_type(profile, all_cores, number);
+		return number_core_type(profile, "all", number);
 	char name[32];
 	snprintf(name, sizeof(name), "PMU %u", (unsigned)(attr->config >> 32));
 	return number_core_type(profile, name, number);

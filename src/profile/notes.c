@@ -2,6 +2,7 @@
 #include "profile/profile.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
 	MODULES_TOLD = 6
@@ -12,15 +13,30 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
+struct phrase {
+	char text[80];
+};
+
+/* "3 samples (0.2%) are" */
+static struct phrase so_many(uint64_t count, const char *noun, uint64_t whole)
+{
+	struct phrase phrase;
+	double share = percent(count, whole);
+	snprintf(phrase.text, sizeof(phrase.text), "%" PRIu64 " %s%s (%s%.1f%%) %s", count, noun,
+		 count == 1 ? "" : "s", share < 0.1 ? "under " : "", TL_MAX(share, 0.1),
+		 count == 1 ? "is" : "are");
+	return phrase;
+}
+
 static struct tally_error *tell_of_gaps(struct tally_profile *profile)
 {
 	const struct tally_profile_info *info = &profile->info;
 	if (info->lost)
 		TL_TRY(tl_notes_add(
 			&profile->notes,
-			"%" PRIu64 " records (%.1f%%) were lost while recording, so shares may "
-			"be skewed; record at a lower rate (-F) or with larger rings (-m)",
-			info->lost, percent(info->lost, info->lost + info->samples)));
+			"%s lost, so shares may be skewed; record at a lower rate (-F) or with "
+			"larger rings (-m)",
+			so_many(info->lost, "sample", info->lost + info->samples).text));
 	if (info->throttles)
 		TL_TRY(tl_notes_add(
 			&profile->notes,
@@ -44,10 +60,9 @@ static struct tally_error *tell_of_gaps(struct tally_profile *profile)
 static struct tally_error *tell_of_cuts(struct tally_profile *profile)
 {
 	static const char *const reasons[] = {
-		[TALLY_LOG_CUT_STACK] =
-			"the copy of the stack ran out; record with a larger one "
-			"(--call-graph dwarf,65528), or with --call-graph fp on code "
-			"built with -fno-omit-frame-pointer",
+		[TALLY_LOG_CUT_STACK] = "the copy of the stack ran out; record with a larger one "
+					"(--call-graph dwarf,64K), or with --call-graph fp on code "
+					"built with -fno-omit-frame-pointer",
 		[TALLY_LOG_CUT_DEPTH] = "they have too many frames; for --call-graph fp, raise the "
 					"sysctl kernel.perf_event_max_stack",
 		[TALLY_LOG_CUT_NO_RULE] =
@@ -59,10 +74,9 @@ static struct tally_error *tell_of_cuts(struct tally_profile *profile)
 		if (profile->cuts[i])
 			TL_TRY(tl_notes_add(
 				&profile->notes,
-				"%" PRIu64 " stack%s (%.1f%%) cut before the root, so the totals "
-				"of outer functions are too low: %s",
-				profile->cuts[i], profile->cuts[i] == 1 ? " is" : "s are",
-				percent(profile->cuts[i], profile->info.samples), reasons[i]));
+				"%s cut before the root, so outer functions lack them: %s",
+				so_many(profile->cuts[i], "stack", profile->info.samples).text,
+				reasons[i]));
 	return NULL;
 }
 
@@ -125,18 +139,15 @@ static struct tally_error *tell_of_names(struct tally_profile *profile,
 	uint64_t unmapped = shares[TL_MODULE_OF_UNMAPPED].samples;
 	qsort(shares, module_count, sizeof(*shares), compare_shares);
 	if (unnamed > unmapped)
-		TL_TRY(tl_notes_add(
-			&profile->notes,
-			"%" PRIu64 " sample%s (%.1f%%) unresolved and shown as " TL_UNKNOWN
-			", mostly in %s",
-			unnamed, unnamed == 1 ? " is" : "s are", percent(unnamed, samples),
-			profile->modules[shares[0].module].public.name));
+		TL_TRY(tl_notes_add(&profile->notes,
+				    "%s unresolved and shown as " TL_UNKNOWN ", mostly in %s",
+				    so_many(unnamed, "sample", samples).text,
+				    profile->modules[shares[0].module].public.name));
 	if (unmapped)
-		TL_TRY(tl_notes_add(
-			&profile->notes,
-			"%" PRIu64 " sample%s (%.1f%%) unresolved because the log has no "
-			"mapping there: a guest, a kernel that hid its addresses, or a lost record",
-			unmapped, unmapped == 1 ? " is" : "s are", percent(unmapped, samples)));
+		TL_TRY(tl_notes_add(&profile->notes,
+				    "%s unresolved, since the log has no mapping there: a guest, a "
+				    "kernel that hid its addresses, or a lost record",
+				    so_many(unmapped, "sample", samples).text));
 	return tell_of_modules(profile, shares);
 }
 

@@ -1,0 +1,194 @@
+#include "profile/diff/print.h"
+
+#include "common/amount.h"
+#include "common/fail.h"
+#include "common/json.h"
+#include "common/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const side_names[] = {"before", "after"};
+
+static const struct tally_profile_event *event_of(const struct diff *diff, size_t side)
+{
+	return tally_profile_event(diff->profiles[side], diff->sides[side].event);
+}
+
+static struct amount period_of(const struct diff *diff, uint64_t period)
+{
+	return amount_of((double)period, event_of(diff, 0)->nanoseconds ? "ns" : "");
+}
+
+static bool has_note(const char *const *notes, size_t count, const char *note)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(notes[i], note) == 0)
+			return true;
+	return false;
+}
+
+/* Into `json` if there is one. A note of one log alone starts with its path. */
+static void put_notes(const struct diff *diff, struct json *json, FILE *out)
+{
+	const char *const *notes[2];
+	size_t counts[2];
+	for (size_t side = 0; side < 2; side++)
+		check(tally_profile_notes(diff->profiles[side], &notes[side], &counts[side]));
+	for (size_t side = 0; side < 2; side++) {
+		for (size_t i = 0; i < counts[side]; i++) {
+			bool shared = has_note(notes[!side], counts[!side], notes[side][i]);
+			if (shared && side)
+				continue;
+			char *text;
+			int length = asprintf(&text, "%s%s%s", shared ? "" : diff->paths[side],
+					      shared ? "" : ": ", notes[side][i]);
+			text = allocated(length < 0 ? NULL : text);
+			if (json)
+				json_put_text(json, NULL, text);
+			else
+				put_note(out, text);
+			free(text);
+		}
+	}
+}
+
+static void print_sides(const struct diff *diff, FILE *out)
+{
+	struct table table = {.alignment = "llrLLr"};
+	for (size_t side = 0; side < 2; side++) {
+		struct tally_profile_amount whole = diff->sides[side].whole;
+		table_add(&table, STYLE_FAINT, "%s", side_names[side]);
+		table_add(&table, STYLE_PLAIN, "%s", diff->paths[side]);
+		table_add(&table, STYLE_STRONG, "%s", count_of(whole.samples).text);
+		table_add(&table, STYLE_PLAIN, "samples of");
+		table_add(&table, STYLE_PLAIN, "%s", event_of(diff, side)->name);
+		table_add(&table, STYLE_PLAIN, "%s", period_of(diff, whole.period).text);
+	}
+	table_flush(&table, out);
+}
+
+static void print_whole(const struct diff *diff, FILE *out)
+{
+	double ratio = (double)diff->sides[1].whole.period / (double)diff->sides[0].whole.period;
+	if (diff->changes.whole == STEADY)
+		fprintf(out, "\nThe total is about the same (%+.1f%%).\n", 100 * (ratio - 1));
+	else
+		fprintf(out, "\nThe total %s (%+.1f%%).\n", ratio > 1 ? "rose" : "fell",
+			100 * (ratio - 1));
+}
+
+static void add_change(struct table *table, const struct diff *diff, const struct change *row)
+{
+	static const char *const words[] = {
+		[ROSE] = "rose", [FELL] = "fell", [SHIFTED] = "share only", [STEADY] = "noise"};
+	static const enum style styles[] = {[ROSE] = STYLE_BAD,
+					    [FELL] = STYLE_GOOD,
+					    [SHIFTED] = STYLE_FAINT,
+					    [STEADY] = STYLE_FAINT};
+	table_add(table, styles[row->verdict], "%s", words[row->verdict]);
+	table_add(table, styles[row->verdict], "%+.2f", 100 * (row->shares[1] - row->shares[0]));
+	for (size_t side = 0; side < 2; side++) {
+		table_add(table, STYLE_PLAIN, "%.2f%%", 100 * row->shares[side]);
+		table_add(table, STYLE_FAINT, "%s",
+			  period_of(diff, row->amounts[side].period).text);
+	}
+	table_add(table, STYLE_FAINT, "%s", row->module ? row->module : "");
+	table_add(table, STYLE_PLAIN, "%s", row->name);
+}
+
+static void print_changes(const struct diff *diff, size_t count, FILE *out)
+{
+	struct table table = {.alignment = "lrrrrrll", .fit = true};
+	const char *const headings[] = {"",
+					"points",
+					"before",
+					"",
+					"after",
+					"",
+					diff->by_module ? "" : "module",
+					diff->by_module ? "module" : "function"};
+	for (size_t i = 0; i < sizeof(headings) / sizeof(headings[0]); i++)
+		table_add(&table, STYLE_FAINT, "%s", headings[i]);
+	for (size_t i = 0; i < count; i++)
+		add_change(&table, diff, &diff->changes.rows[i]);
+	fputc('\n', out);
+	table_flush(&table, out);
+}
+
+void print_text_diff(const struct diff *diff, FILE *out)
+{
+	const struct changes *changes = &diff->changes;
+	const char *noun = diff->by_module ? "module" : "function";
+	print_sides(diff, out);
+	put_notes(diff, NULL, out);
+	print_whole(diff, out);
+	if (!changes->changed)
+		fprintf(out, "No %s's share changed by more than noise.\n", noun);
+	if (!changes->changed && changes->whole != STEADY && changes->count) {
+		fputs("All changed in proportion, and the largest is ", out);
+		put_text(out, changes->rows[0].name);
+		fprintf(out, " (%.0f%%).\n", 100 * changes->rows[0].shares[1]);
+	}
+	if (changes->changed || diff->all)
+		print_changes(diff, diff->all ? changes->count : changes->changed, out);
+	size_t rest = changes->count - changes->changed;
+	if (changes->changed && rest && !diff->all)
+		fprintf(out, "%s%s more %s within noise; --all shows them%s\n",
+			style(out, STYLE_FAINT), count_of(rest).text, rest == 1 ? "is" : "are",
+			style(out, STYLE_PLAIN));
+}
+
+static void put_amount(struct json *json, struct tally_profile_amount amount)
+{
+	json_put_count(json, "samples", amount.samples);
+	json_put_count(json, "period", amount.period);
+}
+
+static void put_verdict(struct json *json, enum verdict verdict)
+{
+	static const char *const words[] = {
+		[ROSE] = "rose", [FELL] = "fell", [SHIFTED] = "share-only", [STEADY] = "noise"};
+	json_put_text(json, "verdict", words[verdict]);
+}
+
+static void put_change(struct json *json, const struct change *row)
+{
+	json_open_object(json, NULL);
+	json_put_text(json, "name", row->name);
+	json_put_text(json, "module", row->module);
+	put_verdict(json, row->verdict);
+	for (size_t side = 0; side < 2; side++) {
+		json_open_object(json, side_names[side]);
+		put_amount(json, row->amounts[side]);
+		json_put_real(json, "share", row->shares[side]);
+		json_close_object(json);
+	}
+	json_close_object(json);
+}
+
+void print_json_diff(const struct diff *diff, FILE *out)
+{
+	const struct changes *changes = &diff->changes;
+	struct json json = json_begin(out);
+	json_put_text(&json, "event", event_of(diff, 0)->name);
+	for (size_t side = 0; side < 2; side++) {
+		const struct tally_profile_info *info = tally_profile_info(diff->profiles[side]);
+		json_open_object(&json, side_names[side]);
+		json_put_text(&json, "path", diff->paths[side]);
+		put_amount(&json, diff->sides[side].whole);
+		json_put_count(&json, "lost", info->lost);
+		json_put_bool(&json, "complete", info->complete);
+		json_close_object(&json);
+	}
+	put_verdict(&json, changes->whole);
+	json_open_array(&json, "changes");
+	for (size_t i = 0; i < (diff->all ? changes->count : changes->changed); i++)
+		put_change(&json, &changes->rows[i]);
+	json_close_array(&json);
+	json_put_count(&json, "within_noise", changes->count - changes->changed);
+	json_open_array(&json, "notes");
+	put_notes(diff, &json, out);
+	json_close_array(&json);
+	json_end(&json);
+}
