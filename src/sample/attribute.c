@@ -34,6 +34,16 @@ uint64_t tl_shortest_period(const struct perf_event_attr *attr)
 	return is_timer(attr) ? SHORTEST_TIMER_NS : 1;
 }
 
+uint64_t tl_count_per_sample(const struct perf_event_attr *attr)
+{
+	if (!is_timer(attr))
+		return attr->freq ? 0 : attr->sample_period;
+	if (attr->exclude_kernel ||
+	    attr->exclude_user) /* it counts in modes that it does not sample */
+		return 0;
+	return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+}
+
 static uint64_t highest_rate(const struct tally_meter *meter)
 {
 	long long rate = NS_PER_SECOND / SHORTEST_TIMER_NS;

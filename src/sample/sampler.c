@@ -64,16 +64,17 @@ struct tally_error *tally_sampler_new(struct tally_events *events,
 		return tl_no_memory();
 	TL_TRY(TL_COPY_OPTIONS(&made->options, options));
 	TL_TRY(settle_options(&made->options));
-	TL_AUTO_CLOSE int poller = made->options.signal ? -1 : epoll_create1(EPOLL_CLOEXEC);
-	if (!made->options.signal && poller < 0)
-		return tl_system_error(errno, "cannot make the sampler's descriptor");
 	struct tally_meter_options quiet = {.size = sizeof(quiet), .no_intervals = true};
 	TL_TRY(tally_meter_new(events, &quiet, &made->meter));
 	made->hooks = (struct tl_hooks){tl_stream_open, tl_stream_refusal, tl_sources_open,
 					tl_sources_close};
 	made->meter->hooks = &made->hooks;
-	made->poller = poller;
-	poller = -1;
+	made->poller = made->options.signal ? -1 : epoll_create1(EPOLL_CLOEXEC);
+	if (!made->options.signal && made->poller < 0) {
+		int errnum = errno;
+		tally_meter_free(made->meter);
+		return tl_system_error(errnum, "cannot make the sampler's descriptor");
+	}
 	*sampler = TL_TAKE(made);
 	return NULL;
 }

@@ -118,6 +118,8 @@ struct tally_error *tl_sampler_update(struct tally_sampler *sampler);
 /* attribute.c */
 void tl_attr_add_identity(struct perf_event_attr *attr);
 uint64_t tl_shortest_period(const struct perf_event_attr *attr);
+/* 0 where no fixed part of the count stands behind each sample. */
+uint64_t tl_count_per_sample(const struct perf_event_attr *attr);
 /* Turns the meter's attribute into all that the options wish for. */
 struct tally_error *tl_stream_shape(struct tally_sampler *sampler, const struct tl_group *group,
 				    struct tl_stream *stream);

@@ -4,6 +4,12 @@
 
 #include <inttypes.h>
 
+/* A shortfall of samples is worth a note from so many, and from such a share. */
+enum {
+	NOTABLE_SHORTFALL = 20,
+	NOTABLE_ONE_IN = 5
+};
+
 /* The kernel's own count, which alone includes losses after the last record. */
 static void read_lost(struct tl_source *source)
 {
@@ -115,6 +121,30 @@ static struct tally_error *explain_event(struct tally_meter *meter, size_t event
 		tally_events_get(meter->events, event)->spec);
 }
 
+/* Each new task starts a whole period on each CPU, so one that ends sooner has no sample. */
+static struct tally_error *explain_shortfall(struct tally_sampler *sampler,
+					     const struct tl_stream *stream,
+					     const struct tally_sampler_total *total)
+{
+	uint64_t each = tl_count_per_sample(&stream->attr);
+	if (!each || !stream->attr.inherit || total->throttles)
+		return NULL;
+	uint64_t expected = sampler->meter->states[stream->public.event].total.raw / each;
+	uint64_t least =
+		total->kept + total->lost + TL_MAX(NOTABLE_SHORTFALL, expected / NOTABLE_ONE_IN);
+	for (size_t i = 0; i < sampler->channel_count; i++) {
+		const struct tl_ring *ring = &sampler->channels[i].ring;
+		if (ring->page) /* samples that still wait, each of at least six words */
+			least += (tl_ring_head(ring) - tl_ring_tail(ring)) / (6 * sizeof(uint64_t));
+	}
+	if (expected < least)
+		return NULL;
+	return tl_notes_add(&sampler->meter->notes,
+			    "over a fifth of '%s' is in no sample, most likely because tasks ended "
+			    "within their first period: sample more often, or sample whole CPUs",
+			    stream->counter->event->public.spec);
+}
+
 static struct tally_error *add_sources(struct tally_sampler *sampler,
 				       struct tally_sampler_total *totals, size_t count)
 {
@@ -151,5 +181,11 @@ struct tally_error *tally_sampler_totals(struct tally_sampler *sampler,
 				.last_period = sampled->last_period,
 				.count_at_reset = sampled->count_at_reset};
 	}
-	return add_sources(sampler, totals, count);
+	TL_TRY(add_sources(sampler, totals, count));
+	for (size_t i = 0; i < sampler->stream_count; i++) {
+		const struct tl_stream *stream = sampler->streams[i];
+		if (stream->sampled && stream->public.event < count)
+			TL_TRY(explain_shortfall(sampler, stream, &totals[stream->public.event]));
+	}
+	return NULL;
 }

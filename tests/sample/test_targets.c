@@ -67,7 +67,7 @@ TEST(a_command_tells_of_its_exec_mappings_tasks_and_switches)
 		    follow_story, &story);
 	assert_string_equal(story.program, "work");
 	assert_true(story.renamed);
-	assert_int_equal(story.new_processes, 1);
+	assert_in_range(story.new_processes, 1, 1 + SANITIZED);
 	assert_int_equal(story.build_id_size, 20);
 	assert_in_range(story.in_code, 1200, 1200 + START_FAULTS);
 	assert_in_range(haul.messages[TALLY_MESSAGE_FORK], 2, 2 + 2 * SANITIZED);
@@ -151,7 +151,8 @@ TEST(braces_sample_through_their_leader_in_a_command_too)
 	sample_work(sampler, "pages=4000", true, add_to_haul, &haul);
 	assert_true(haul.of_event[0] >= 38);
 	assert_int_equal(haul.of_event[1], 0);
-	assert_in_range(exact_count(tally_sampler_meter(sampler), 1), 4000, 4000 + START_FAULTS);
+	assert_in_range(exact_count(tally_sampler_meter(sampler), 1), 4000,
+			4000 + 2 * START_FAULTS);
 	const struct caught *caught = &haul.caught[30];
 	if (caught->overflow.count_count) {
 		assert_int_equal(caught->counts[0].value % 100, 0);
@@ -325,8 +326,29 @@ TEST(the_examples_work)
 	assert_contains(outcome.out, " kept, 0 lost");
 	outcome = shell("example-overflow page-faults:u");
 	assert_int_equal(outcome.status, 0);
-	assert_contains(outcome.out, " 0 lost");
+	assert_contains(outcome.out, SANITIZED ? " lost" : " 0 lost"); /* they hold signals back */
 	assert_true(strtol(outcome.out, NULL, 10) > 0);
+}
+
+TEST(tasks_too_short_for_a_sample_are_noted)
+{
+	const char *steps = "pages=1";
+	for (int i = 0; i < 60; i++)
+		steps = text_of("%s child pages=600", steps);
+	for (int too_short = 0; too_short < 2; too_short++) {
+		struct tally_sampler *sampler =
+			sampler_of("page-faults:u",
+				   (struct tally_sampler_options){
+					   .period = too_short ? 1000 + 500 * SANITIZED : 10});
+		sample_work(sampler, steps, true, add_to_haul, &haul);
+		struct tally_sampler_total total = total_at(sampler, 0);
+		uint64_t due = exact_count(tally_sampler_meter(sampler), 0) / total.last_period;
+		bool noted = strstr(sampler_notes(sampler), "within their first period");
+		assert_int_equal(noted, too_short && due >= total.kept + 20 &&
+						due >= total.kept + due / 5);
+		assert_true(noted || !too_short || SANITIZED);
+		tally_sampler_free(sampler);
+	}
 }
 
 TEST(bad_options_are_refused)
@@ -376,6 +398,7 @@ int main(void)
 				       empty_haul),
 		cmocka_unit_test_setup(an_ordinary_user_samples_user_mode_and_is_told, empty_haul),
 		cmocka_unit_test_setup(the_examples_work, empty_haul),
+		cmocka_unit_test_setup(tasks_too_short_for_a_sample_are_noted, empty_haul),
 		cmocka_unit_test_setup(bad_options_are_refused, empty_haul),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,8 +22,8 @@ struct haul {
 	} caught[HAUL_OVERFLOWS];
 };
 
-/* The handler that fills a haul. */
-void add_to_haul(const struct tally_message *message, void *haul);
+/* The handler that fills the haul that is its context. */
+void add_to_haul(const struct tally_message *message, void *context);
 
 /* These fail the test if they cannot. Options need no size. */
 struct tally_sampler *sampler_of(const char *specs, struct tally_sampler_options options);
