@@ -48,9 +48,8 @@ static bool is_newer_than_code(const struct tl_export *export, const struct stat
 			       const struct tl_site *site)
 {
 	uint32_t module = tally_profile_function(export->profile, site->function)->module;
-	struct stat code;
-	return stat(tally_profile_module(export->profile, module)->path, &code) == 0 &&
-	       source->st_mtime > code.st_mtime;
+	int64_t built = tl_module_modified(export->profile->modules[module].code);
+	return built && source->st_mtime > built;
 }
 
 static void put_file(const struct tl_export *export, const char *path, const struct tl_site *site,

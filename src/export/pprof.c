@@ -193,12 +193,15 @@ static void put_function(struct pprof *pprof, size_t number)
 {
 	struct tl_protobuf *body = &pprof->body;
 	uint32_t function = tl_first(&pprof->functions, number);
-	const char *symbol = tally_profile_function(pprof->export->profile, function)->symbol;
+	const struct tally_profile_function *named =
+		tally_profile_function(pprof->export->profile, function);
 	size_t start = tl_protobuf_begin(body, PROFILE_FUNCTION);
 	tl_protobuf_number(body, ANY_ID, number + 1);
 	tl_protobuf_number(body, FUNCTION_NAME,
 			   add_string(pprof, TL_LABEL(pprof->export, function), ""));
-	tl_protobuf_number(body, FUNCTION_SYMBOL, kept_string(pprof, symbol));
+	/* pprof shortens a name that equals its symbol, as if it were C++. */
+	if (named->symbol && strcmp(named->symbol, named->name) != 0)
+		tl_protobuf_number(body, FUNCTION_SYMBOL, kept_string(pprof, named->symbol));
 	tl_protobuf_number(body, FUNCTION_FILE, tl_second(&pprof->functions, number));
 	tl_protobuf_end(body, start);
 }

@@ -164,6 +164,11 @@ unsigned tl_module_machine(struct tl_module *module)
 				     : module->debug.header.e_machine;
 }
 
+int64_t tl_module_modified(struct tl_module *module)
+{
+	return tl_module_elf(module) ? module->file.status.st_mtime : 0;
+}
+
 static bool is_by_offset(const struct tl_module *module)
 {
 	return module->kind != TL_MODULE_KERNEL && module->kind != TL_MODULE_JIT;

@@ -84,6 +84,9 @@ const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_
 /* EM_X86_64, EM_AARCH64, EM_386 and so on; 0 with no file. */
 unsigned tl_module_machine(struct tl_module *module);
 
+/* When the file that was accepted was last written, in seconds since 1970; 0 with no file. */
+int64_t tl_module_modified(struct tl_module *module);
+
 /* For libelf and libdw; each may be NULL. Call-frame data is by address. Try .eh_frame first. */
 struct Elf *tl_module_elf(struct tl_module *module);
 struct Dwarf_CFI_s *tl_module_eh_frame(struct tl_module *module);

@@ -71,7 +71,7 @@ TEST(pprof_shows_the_known_numbers)
 	assert_contains(top, "7 records");
 	assert_contains(top, "Type: cpu-clock\n");
 	assert_contains(top, text_of("53ms 53.00%%  leaf %s/known.c:5\n", known_folder()));
-	assert_contains(top, ODD_NAME);
+	assert_contains(shell("go tool pprof -top %s", file).out, ODD_NAME);
 	assert_contains(shell("go tool pprof -top -sample_index=page-faults %s", file).out,
 			"of 50 total");
 	assert_contains(shell("go tool pprof -tags %s", file).out, "(50.00%): " ODD_THREAD_SHOWN);

@@ -135,7 +135,8 @@ TEST(needs_no_other_file_and_can_leave_source_out)
 
 TEST(warns_of_source_that_is_newer_than_the_program)
 {
-	const char *line = text_of("tally report -i %s --format html | grep -c 'newer than the program'", known_log());
+	const char *line = text_of(
+		"tally report -i %s --format html | grep -c 'newer than the program'", known_log());
 	assert_string_equal(shell("%s", line).out, "0\n");
 	assert_int_equal(shell("touch -d tomorrow %s/known.c", known_folder()).status, 0);
 	assert_string_equal(shell("%s", line).out, "1\n");

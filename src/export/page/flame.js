@@ -1,11 +1,11 @@
 /* The flame graph. It paints only the rows in view and the boxes that are wide enough to see. */
 "use strict";
 
-const ROW_HEIGHT = 20;
-const FLAME_HEIGHT = 440;
+const ROW_HEIGHT = 18;
+const FLAME_HEIGHT = 28 * ROW_HEIGHT;
 const NARROWEST_BOX = 1;
-const KERNEL_HUE = 208;
-const USER_HUES = [26, 44, 6, 150, 90, 340, 178];
+const KERNEL_HUE = 250;
+const USER_HUES = [58, 92, 26, 150, 195, 355, 122];
 
 /** @typedef {{box: Box, x: number, width: number}} Placed */
 
@@ -25,6 +25,14 @@ class Flame {
 		/** @type {Placed[][]} */
 		this.rows = [];
 
+		const {weight} = summary.modules.total;
+		/** The busiest modules get the warmest hues, and keep them under any filter. */
+		this.hues = new Float64Array(weight.length);
+		[...weight.keys()].filter((module) => !summary.profile.modules[module].kernel)
+			.sort((a, b) => weight[b] - weight[a])
+			.forEach((module, rank) => (this.hues[module] = USER_HUES[rank % USER_HUES.length]));
+
+		this.window.style.maxHeight = `${FLAME_HEIGHT}px`;
 		this.window.addEventListener("scroll", () => this.paint());
 		this.canvas.addEventListener("mousemove", (event) => this.describe(this.boxAt(event) || this.cursor));
 		this.canvas.addEventListener("mouseleave", () => this.describe(this.cursor));
@@ -95,7 +103,9 @@ class Flame {
 
 	/** @param {Box} box */
 	nameOf(box) {
-		return box.parent ? this.boxes.summary.profile.functions.name[box.fn] : "all";
+		const {profile} = this.boxes.summary;
+		const name = box.parent ? profile.functions.name[box.fn] : "all";
+		return name === "[unknown]" ? `${name} in ${homeOf(profile, box.fn)}` : name;
 	}
 
 	/** @param {Box} box */
@@ -140,16 +150,15 @@ class Flame {
 
 	/** A hue for each module, and a shade of it for each function. */
 	palette() {
-		const {modules, functions} = this.boxes.summary.profile;
-		const [muted, match, saturation, lightness] = ["muted", "match", "saturation", "lightness"].map(themed);
+		const {functions} = this.boxes.summary.profile;
+		const [muted, match, lightness, chroma] = ["muted", "match", "lightness", "chroma"].map(themed);
 		return (/** @type {Box} */ {fn, depth}) => {
 			if (fn >= 0 && this.matches && this.matches[fn])
 				return match;
 			if (fn < 0 || this.matches || depth < this.zoomed.depth)
 				return muted;
-			const module = functions.module[fn];
-			const hue = modules[module].kernel ? KERNEL_HUE : USER_HUES[module % USER_HUES.length];
-			return `hsl(${hue + (fn * 7) % 11 - 5}, ${saturation}, ${parseFloat(lightness) + (fn * 5) % 7 - 3}%)`;
+			const hue = this.hues[functions.module[fn]] || KERNEL_HUE;
+			return `oklch(${Number(lightness) + ((fn * 5) % 7 - 3) / 100} ${chroma} ${hue + (fn * 7) % 11 - 5})`;
 		};
 	}
 

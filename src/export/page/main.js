@@ -97,10 +97,8 @@ class Page {
 
 	/** @param {number} fn */
 	choose(fn) {
-		const {profile, lines: {weight}} = this.summary;
-		const hottest = weight.reduce((best, each, i) => (each > weight[best] ? i : best), 0);
 		this.chosen = fn;
-		showSource(this.summary, fn < 0 && weight[hottest] ? profile.lines[hottest].fn : fn);
+		showSource(this.summary, fn < 0 ? hottestFunction(this.summary) : fn);
 	}
 }
 

@@ -27,6 +27,16 @@ function makeListing(summary, file, weights) {
 }
 
 /**
+ * The function of the hottest line, or -1. A line whose text is at hand goes before any other.
+ * @param {Summary} summary
+ */
+function hottestFunction({profile: {lines, files}, lines: {weight}}) {
+	const hot = [...weight.keys()].filter((i) => weight[i]).sort((a, b) => weight[b] - weight[a]);
+	const quoted = hot.filter((i) => lines[i].number in files[lines[i].file].text);
+	return hot.length ? lines[(quoted.length ? quoted : hot)[0]].fn : -1;
+}
+
+/**
  * @param {Summary} summary
  * @param {number} fn or -1
  */
