@@ -95,7 +95,7 @@ static void put_watched(struct sheet *sheets, const struct watchlist *list,
 			put_samples(sheets, event, item->cgroup, -1, &list->readings[i]);
 	for (size_t i = 0; !item->cgroup; i++) {
 		const struct tally_part *part;
-		check(tally_meter_part(item->meter, TALLY_BY_CPU, i, &part));
+		check(tally_meter_part(item->meter, TALLY_PER_CPU, i, &part));
 		if (!part)
 			break;
 		put_samples(sheets, tally_events_get(list->events, part->event), NULL, part->cpu,
