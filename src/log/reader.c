@@ -101,7 +101,7 @@ struct tally_error *tally_log_open_fd(int fd, const char *name,
 struct tally_error *tally_log_open(const char *path, const struct tally_log_options *options,
 				   struct tally_log **log)
 {
-	TL_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 && errno == EACCES)
 		return tl_with_fix(tl_system_error(EACCES, "cannot open %s", path),
 				   "a log is private to whoever recorded it: read it as that user, "
@@ -114,10 +114,12 @@ struct tally_error *tally_log_open(const char *path, const struct tally_log_opti
 		close(fd);
 		fd = inner;
 	}
-	TL_TRY(make_log(fd, path, options, log));
-	(*log)->owns_fd = true;
-	fd = -1;
-	return NULL;
+	struct tally_error *error = make_log(fd, path, options, log);
+	if (error)
+		close(fd);
+	else
+		(*log)->owns_fd = true;
+	return error;
 }
 
 struct tally_error *tally_log_feed(struct tally_log *log, const void *bytes, size_t size)
