@@ -1,8 +1,8 @@
 /* A comparison for people: in a terminal, or as Markdown. */
 #include "common/amount.h"
 #include "common/fail.h"
-#include "common/table.h"
 #include "compare/comparison.h"
+#include "stat/metrics.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -61,9 +61,7 @@ static void put_plain(const struct page *page, const char *text)
 static char *value_text(const struct measure *measure)
 {
 	if (measure->why)
-		return formatted("<%s>", measure->status == TALLY_UNSUPPORTED   ? "unsupported"
-					 : measure->status == TALLY_NOT_COUNTED ? "not counted"
-										: "no value");
+		return formatted("<%s>", absence_of(measure->status));
 	return formatted("%s%s%s", measure->status == TALLY_ESTIMATE ? "~" : "",
 			 amount_of(measure->variation.mean, measure->unit).text,
 			 measure->status == TALLY_RAW ? " raw" : "");

@@ -121,7 +121,8 @@ static void add_run(const struct rounds *rounds, struct subject *subject, const 
 		struct tally_metric_result peak = {.value = (double)run->exit.peak_memory_bytes};
 		if (run->exit.peak_memory_bytes <= rounds->launcher.inherited_bytes)
 			peak = (struct tally_metric_result){
-				TALLY_NOT_COUNTED, .why = "too small to tell from Tally's own"};
+				TALLY_NOT_COUNTED,
+				.why = "a peak memory is so small that it may be Tally's own"};
 		measure_add(measure, &peak, NULL);
 	}
 	add_events(&rounds->selection, subject, run);

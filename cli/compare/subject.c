@@ -1,7 +1,7 @@
 #include "common/fail.h"
 #include "compare/comparison.h"
+#include "stat/metrics.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,12 +98,9 @@ void measure_add(struct measure *measure, const struct tally_metric_result *resu
 void measure_add_reading(struct measure *measure, const struct tally_reading *reading,
 			 uint64_t runs, double scale, const struct variation *spread)
 {
-	double factor = scale / (double)runs;
-	struct tally_metric_result result = {reading->status, (double)reading->value * factor,
-					     .low = (double)reading->low * factor,
-					     .high = (double)reading->high * factor};
+	struct tally_metric_result result = reading_mean(reading, runs, scale);
 	if (!has_value(reading))
-		result.why = reading->status == TALLY_UNSUPPORTED ? "unsupported" : "not counted";
+		result.why = absence_of(reading->status);
 	measure->modes |= reading->modes;
 	measure->step = scale;
 	measure_add(measure, &result, spread);

@@ -20,6 +20,22 @@ static void put_index(struct json *json, const char *key, size_t index)
 		json_put_count(json, key, index);
 }
 
+void metric_put_json(struct json *json, const struct tally_metric *metric,
+		     const struct tally_metric_result *result)
+{
+	json_put_text(json, "name", metric->name);
+	json_put_text(json, "status", tally_status_name(result->status));
+	json_put_real(json, "value", result->value);
+	json_put_real(json, "low", result->low);
+	json_put_real(json, "high", result->high);
+	json_put_text(json, "unit", metric->unit);
+	json_put_text(json, "why", result->why);
+	json_put_text(json, "core_type", metric->core_type);
+	put_index(json, "level", metric->level ? metric->level : TALLY_NONE);
+	put_index(json, "parent", metric->parent);
+	put_index(json, "beside", metric->beside);
+}
+
 static void put_recipe(struct json *json, const struct tally_metrics *metrics, size_t metric)
 {
 	char *recipe;
@@ -35,17 +51,7 @@ void metrics_put_json(struct json *json, const struct metric_view *view, bool wi
 	for (size_t i = 0; (metric = tally_metrics_get(view->metrics, i)); i++) {
 		struct tally_metric_result result = metrics_result(view, i);
 		json_open_object(json, NULL);
-		json_put_text(json, "name", metric->name);
-		json_put_text(json, "status", tally_status_name(result.status));
-		json_put_real(json, "value", result.value);
-		json_put_real(json, "low", result.low);
-		json_put_real(json, "high", result.high);
-		json_put_text(json, "unit", metric->unit);
-		json_put_text(json, "why", result.why);
-		json_put_text(json, "core_type", metric->core_type);
-		put_index(json, "level", metric->level ? metric->level : TALLY_NONE);
-		put_index(json, "parent", metric->parent);
-		put_index(json, "beside", metric->beside);
+		metric_put_json(json, metric, &result);
 		if (view->spreads)
 			variation_put_json(json, "spread", &view->spreads[i], 1);
 		if (with_recipes)
@@ -71,12 +77,28 @@ static void format_number(char *text, size_t size, double value, enum tally_stat
 		snprintf(text, size, "%s%.*f", mark, decimals_for(value), value);
 }
 
+const char *absence_of(enum tally_status status)
+{
+	return status == TALLY_NOT_COUNTED   ? "not counted"
+	       : status == TALLY_UNSUPPORTED ? "unsupported"
+					     : "no value";
+}
+
+struct tally_metric_result reading_mean(const struct tally_reading *reading, uint64_t runs,
+					double scale)
+{
+	double factor = scale / (double)runs;
+	return (struct tally_metric_result){
+		.status = reading->status,
+		.value = reading->status <= TALLY_RAW ? (double)reading->value * factor : NAN,
+		.low = reading->bounded ? (double)reading->low * factor : NAN,
+		.high = reading->bounded ? (double)reading->high * factor : NAN,
+	};
+}
+
 void metrics_add_absence(struct table *table, const struct tally_metric_result *result)
 {
-	table_add(table, STYLE_CAUTION, "<%s>",
-		  result->status == TALLY_NOT_COUNTED   ? "not counted"
-		  : result->status == TALLY_UNSUPPORTED ? "unsupported"
-							: "no value");
+	table_add(table, STYLE_CAUTION, "<%s>", absence_of(result->status));
 }
 
 void metrics_add_quality(struct table *table, const struct tally_metric_result *result,

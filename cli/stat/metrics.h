@@ -19,6 +19,10 @@ struct metric_view {
 /* Writes the "metrics" array: requested metrics and implied ratios alike. */
 void metrics_put_json(struct json *json, const struct metric_view *view, bool with_recipes);
 
+/* The keys of one element of it. */
+void metric_put_json(struct json *json, const struct tally_metric *metric,
+		     const struct tally_metric_result *result);
+
 /* Prints the requested metrics and the top-down tree, after a blank line; nothing if none. */
 void metrics_print(FILE *out, const struct metric_view *view);
 
@@ -32,6 +36,13 @@ struct ratio {
 bool metrics_ratio(const struct metric_view *view, size_t event, struct ratio *ratio);
 
 struct tally_metric_result metrics_result(const struct metric_view *view, size_t metric);
+
+/* A reading that is a sum over `runs` as their mean, in units of `scale`. */
+struct tally_metric_result reading_mean(const struct tally_reading *reading, uint64_t runs,
+					double scale);
+
+/* The words for a missing value. */
+const char *absence_of(enum tally_status status);
 
 /* Cells of a table: what stands for a missing value, and how far a result can be trusted. */
 void metrics_add_absence(struct table *table, const struct tally_metric_result *result);

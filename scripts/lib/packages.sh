@@ -26,6 +26,7 @@ declare -A package_sets=(
 		golang-go golang go
 		valgrind valgrind callgrind_annotate
 		binutils binutils gprof
+		openmpi-bin openmpi mpirun
 		g++ gcc-c++ c++
 		lld lld ld.lld
 		dwz dwz dwz

@@ -1,0 +1,129 @@
+/* tally merge: the results or profiles of many ranks or hosts as one. */
+#include "commands.h"
+#include "common/fail.h"
+#include "common/options.h"
+#include "common/output.h"
+#include "profile/merge/profiles.h"
+#include "profile/merge/totals.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+	"Usage: tally merge [OPTIONS] FILE...\n\n"
+	"Adds up the results of many ranks or hosts, and shows their spread and outliers.\n"
+	"The files are JSON from 'tally stat' or 'tally merge', or logs of 'tally record'.\n"
+	"A folder stands for its *.json and *.data, and - for JSON on stdin. A file that\n"
+	"is damaged, repeated or unlike the first is refused.\n\n"
+	"      --mixed         add up results of different jobs, whose ranks may repeat\n"
+	"      --format FORMAT text or json; --json is short for that\n"
+	"  -o, --output FILE   write there, and not to stdout\n"
+	"\nExamples:\n"
+	"  mpirun tally stat --json -o out.%h.%r.json ./app && tally merge out.*.json\n"
+	"  tally merge --json -o job.json results/\n"
+	"  srun tally record -o rank.%r.data ./app && tally merge rank.*.data\n";
+
+enum {
+	OPTION_MIXED = 256,
+	OPTION_FORMAT
+};
+
+static const struct option options[] = {
+	{"mixed", no_argument, NULL, OPTION_MIXED},
+	{"format", required_argument, NULL, OPTION_FORMAT},
+	{"json", no_argument, NULL, 'j'},
+	{"output", required_argument, NULL, 'o'},
+	{"help", no_argument, NULL, 'h'},
+	{0},
+};
+
+struct merge {
+	struct totals totals;
+	struct profiles profiles;
+};
+
+static void add_file(struct merge *merge, const char *path)
+{
+	bool log = is_log(path);
+	const struct sources *others = log ? &merge->totals.sources : &merge->profiles.sources;
+	if (others->count)
+		fail_with_fix("merge counts and profiles apart", "%s: it is %s log, and %s is%s",
+			      path, log ? "a" : "no", others->list->given, log ? " not" : "");
+	if (log)
+		profiles_add_log(&merge->profiles, path);
+	else
+		totals_add_file(&merge->totals, path);
+}
+
+static int is_result(const struct dirent *entry)
+{
+	const char *extension = strrchr(entry->d_name, '.');
+	return *entry->d_name != '.' && extension &&
+	       (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".data") == 0);
+}
+
+static void add_operand(struct merge *merge, const char *operand)
+{
+	struct dirent **entries;
+	int count = scandir(operand, &entries, is_result, versionsort);
+	if (count < 0) {
+		add_file(merge, operand);
+		return;
+	}
+	if (!count)
+		fail("the folder %s has no *.json or *.data", operand);
+	const char *slash = operand[strlen(operand) - 1] == '/' ? "" : "/";
+	for (int i = 0; i < count; i++) {
+		char *path = formatted("%s%s%s", operand, slash, entries[i]->d_name);
+		add_file(merge, path);
+		free(path);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+static void report(struct merge *merge, const char *path, bool as_json)
+{
+	bool counts = merge->totals.sources.count;
+	if (counts)
+		sources_finish(&merge->totals.sources);
+	else
+		profiles_finish(&merge->profiles);
+	struct output output = output_open(path, stdout, false);
+	output_begin(&output);
+	if (counts)
+		(as_json ? totals_put_json : totals_print)(output.stream, &merge->totals);
+	else
+		(as_json ? profiles_put_json : profiles_print)(output.stream, &merge->profiles);
+	output_close(&output);
+}
+
+int merge_command(int argc, char **argv)
+{
+	struct merge merge = {0};
+	const char *output = NULL;
+	bool as_json = false;
+	for (int option; (option = next_option(argc, argv, ":jo:h", options)) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			return 0;
+		}
+		if (option == 'o')
+			output = optarg;
+		else if (option == OPTION_MIXED)
+			merge.totals.sources.mixed = true;
+		else
+			as_json = option == 'j' ||
+				  parse_choice("--format", optarg,
+					       (const char *[]){"text", "json", NULL});
+	}
+	if (optind == argc)
+		fail_with_fix("'tally merge --help' has examples", "there are no files to merge");
+	for (int i = optind; i < argc; i++)
+		add_operand(&merge, argv[i]);
+	report(&merge, output, as_json);
+	totals_clear(&merge.totals);
+	profiles_clear(&merge.profiles);
+	return 0;
+}

@@ -1,0 +1,96 @@
+/* Merged profiles as text, and as JSON in the form of `tally report`. */
+#include "common/fail.h"
+#include "profile/merge/profiles.h"
+#include "profile/merge/sheet.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	SHOWN_FUNCTIONS = 20,
+	NAME_COLUMNS = 40
+};
+
+/* A sample is the step in which a function's period is known. */
+static struct precision precision_of(const struct profiles *profiles)
+{
+	struct tally_profile_amount all = profiles->all.self;
+	return (struct precision){all.samples ? (double)all.period / (double)all.samples : 1, 0};
+}
+
+static void add_function(struct sheet *sheet, const struct profiles *profiles,
+			 const struct function_sum *function)
+{
+	char share[32];
+	uint64_t all = profiles->all.self.period;
+	snprintf(share, sizeof(share), "%.1f%%",
+		 all ? 100 * (double)function->self.period / (double)all : 0);
+	const char *whole = function->name ? function->name : "all";
+	char *name = strcmp(whole, "[unknown]") == 0
+			     ? formatted("[unknown] in %s", function->module)
+			     : formatted("%.*s%s", NAME_COLUMNS, whole,
+					 strlen(whole) > NAME_COLUMNS ? "..." : "");
+	sheet_add(sheet, &(struct sheet_row){share, name, profiles->nanoseconds ? "ns" : "",
+					     .across = &function->across,
+					     .precision = precision_of(profiles)});
+	free(name);
+}
+
+void profiles_print(FILE *out, const struct profiles *profiles)
+{
+	struct sheet sheet = {out, .sources = &profiles->sources};
+	sheet_title(&sheet, "profile");
+	fprintf(out, "%s samples of ", amount_of((double)profiles->all.self.samples, "").text);
+	put_text(out, profiles->events[profiles->lead].name);
+	fputc('\n', out);
+	sheet_begin(&sheet, "self", "function");
+	add_function(&sheet, profiles, &profiles->all);
+	size_t shown = 0;
+	while (shown < profiles->function_count && shown < SHOWN_FUNCTIONS &&
+	       profiles->functions[shown]->self.period)
+		add_function(&sheet, profiles, profiles->functions[shown++]);
+	sheet_end(&sheet);
+	if (shown == SHOWN_FUNCTIONS && shown < profiles->function_count)
+		fprintf(out, "\n--json has all %zu functions.\n", profiles->function_count);
+	sheet_notes(&sheet);
+}
+
+static void put_function(struct json *json, const struct profiles *profiles,
+			 const struct function_sum *function)
+{
+	json_open_object(json, NULL);
+	json_put_text(json, "name", function->name);
+	json_put_text(json, "module", function->module);
+	json_put_count(json, "self", function->self.samples);
+	json_put_count(json, "total", function->total.samples);
+	json_put_count(json, "self_period", function->self.period);
+	json_put_count(json, "total_period", function->total.period);
+	across_put_json(json, "across", &function->across, precision_of(profiles),
+			&profiles->sources);
+	json_close_object(json);
+}
+
+void profiles_put_json(FILE *out, const struct profiles *profiles)
+{
+	struct json json = json_begin(out);
+	json_put_count(&json, "samples", profiles->samples);
+	json_put_count(&json, "lost", profiles->lost);
+	json_put_bool(&json, "complete", true);
+	json_open_array(&json, "events");
+	for (size_t i = 0; i < profiles->event_count; i++) {
+		json_open_object(&json, NULL);
+		json_put_text(&json, "event", profiles->events[i].name);
+		json_put_count(&json, "samples", profiles->events[i].samples);
+		if (i == profiles->lead)
+			across_put_json(&json, "across", &profiles->all.across,
+					precision_of(profiles), &profiles->sources);
+		json_close_object(&json);
+	}
+	json_close_array(&json);
+	json_open_array(&json, "functions");
+	for (size_t i = 0; i < profiles->function_count; i++)
+		put_function(&json, profiles, profiles->functions[i]);
+	json_close_array(&json);
+	sources_put_json(&json, &profiles->sources);
+	json_end(&json);
+}
