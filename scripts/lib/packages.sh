@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # root comes from common.sh
 # Finds what is missing. Installs it where there is apt, and names it elsewhere.
 
 # Each row: Debian's package, the usual name elsewhere, and the command or <header> that
