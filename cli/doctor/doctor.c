@@ -16,20 +16,23 @@
 #include <unistd.h>
 
 static const char usage[] =
-	"Usage: tally doctor [--json]\n"
+	"Usage: tally doctor [--self-test] [--json]\n"
 	"\n"
 	"Tries counting, groups, sampling, user-space reads and tracepoints as this\n"
 	"user. For each that fails, it gives the cause and the fix. It changes nothing,\n"
 	"and exits with 0 whatever it finds.\n"
 	"\n"
+	"      --self-test     count work of known size instead, and exit with 1 if\n"
+	"                      any count is wrong\n"
 	"      --format FORMAT text or json\n"
 	"      --json          short for --format json\n"
 	"\n"
 	"Examples:\n"
 	"  tally doctor\n"
+	"  tally doctor --self-test\n"
 	"  tally doctor --json | jq '.checks[] | select(.status != \"ok\")'\n";
 
-static const char *const verdict_names[] = {"failed", "limited", "ok"};
+static const char *const verdict_names[] = {"failed", "limited", "ok", "skipped"};
 
 enum {
 	NAME_WIDTH = 19,
@@ -68,7 +71,7 @@ static void run_apart(const struct trial *trial, struct finding *finding)
 		blame_signal(finding, WTERMSIG(status));
 }
 
-static void print_fix(const struct finding *findings, size_t index)
+static void print_fix(const struct trial *list, const struct finding *findings, size_t index)
 {
 	const char *fix = findings[index].fix;
 	if (!*fix)
@@ -79,33 +82,38 @@ static void print_fix(const struct finding *findings, size_t index)
 	printf("%*s%s%-*s%s", NAME_WIDTH, "", style(stdout, STYLE_FAINT), VERDICT_WIDTH,
 	       "fix:", style(stdout, STYLE_PLAIN));
 	if (first < index)
-		printf("as for %s\n", trials[first].name);
+		printf("as for %s\n", list[first].name);
 	else
 		put_wrapped(stdout, fix, NAME_WIDTH + VERDICT_WIDTH);
 }
 
-static void print_text(const struct finding *findings)
+static void print_text(const struct trial *list, const struct finding *findings)
 {
-	static const enum style styles[] = {STYLE_BAD, STYLE_CAUTION, STYLE_GOOD};
-	size_t working = 0;
-	for (size_t i = 0; i < trial_count; i++) {
+	static const enum style styles[] = {STYLE_BAD, STYLE_CAUTION, STYLE_GOOD, STYLE_FAINT};
+	size_t counts[VERDICT_SKIPPED + 1] = {0}, all = 0;
+	for (size_t i = 0; list[i].name; i++) {
 		enum verdict verdict = findings[i].verdict;
-		printf("%-*s%s%-*s%s", NAME_WIDTH, trials[i].name, style(stdout, styles[verdict]),
+		printf("%-*s%s%-*s%s", NAME_WIDTH, list[i].name, style(stdout, styles[verdict]),
 		       VERDICT_WIDTH, verdict_names[verdict], style(stdout, STYLE_PLAIN));
 		put_wrapped(stdout, findings[i].detail, NAME_WIDTH + VERDICT_WIDTH);
-		print_fix(findings, i);
-		working += verdict == VERDICT_OK;
+		print_fix(list, findings, i);
+		counts[verdict]++;
+		all++;
 	}
-	printf("\n%zu of %zu work in full.\n", working, trial_count);
+	if (list == self_tests)
+		printf("\n%zu right, %zu wrong, %zu skipped.\n", counts[VERDICT_OK],
+		       counts[VERDICT_FAILED], counts[VERDICT_SKIPPED]);
+	else
+		printf("\n%zu of %zu work in full.\n", counts[VERDICT_OK], all);
 }
 
-static void print_json(const struct finding *findings)
+static void print_json(const struct trial *list, const struct finding *findings)
 {
 	struct json json = json_begin(stdout);
 	json_open_array(&json, "checks");
-	for (size_t i = 0; i < trial_count; i++) {
+	for (size_t i = 0; list[i].name; i++) {
 		json_open_object(&json, NULL);
-		json_put_text(&json, "name", trials[i].name);
+		json_put_text(&json, "name", list[i].name);
 		json_put_text(&json, "status", verdict_names[findings[i].verdict]);
 		json_put_text(&json, "detail", findings[i].detail);
 		json_put_text(&json, "fix", *findings[i].fix ? findings[i].fix : NULL);
@@ -119,28 +127,37 @@ int doctor_command(int argc, char **argv)
 {
 	static const struct option options[] = {{"format", required_argument, NULL, 'f'},
 						{"json", no_argument, NULL, 'j'},
+						{"self-test", no_argument, NULL, 's'},
 						{"help", no_argument, NULL, 'h'},
 						{0}};
 	static const char *const formats[] = {"text", "json", NULL};
-	bool json = false;
+	const struct trial *list = trials;
+	bool json = false, wrong = false;
 	for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			return 0;
 		}
-		json = option == 'j' || parse_choice("--format", optarg, formats);
+		if (option == 's')
+			list = self_tests;
+		else
+			json = option == 'j' || parse_choice("--format", optarg, formats);
 	}
 	if (optind < argc)
 		fail_with_fix("'tally doctor' takes none", "unexpected argument '%s'",
 			      argv[optind]);
 
-	size_t size = trial_count * sizeof(struct finding);
+	size_t size = 0;
+	for (size_t i = 0; list[i].name; i++)
+		size += sizeof(struct finding);
 	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct finding *findings = allocated(shared == MAP_FAILED ? NULL : shared);
 	signal(SIGCHLD, SIG_DFL); /* if it is ignored, a child leaves no status */
-	for (size_t i = 0; i < trial_count; i++)
-		run_apart(&trials[i], &findings[i]);
-	(json ? print_json : print_text)(findings);
+	for (size_t i = 0; list[i].name; i++) {
+		run_apart(&list[i], &findings[i]);
+		wrong |= list == self_tests && findings[i].verdict == VERDICT_FAILED;
+	}
+	(json ? print_json : print_text)(list, findings);
 	munmap(shared, size);
-	return 0;
+	return wrong;
 }

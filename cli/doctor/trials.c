@@ -255,5 +255,5 @@ const struct trial trials[] = {
 	{"hardware sampling", try_hardware_sampling},
 	{"user-space reads", try_user_reads},
 	{"tracepoints", try_tracepoints},
+	{0},
 };
-const size_t trial_count = sizeof(trials) / sizeof(trials[0]);

@@ -7,7 +7,8 @@
 enum verdict {
 	VERDICT_FAILED,
 	VERDICT_LIMITED,
-	VERDICT_OK
+	VERDICT_OK,
+	VERDICT_SKIPPED
 };
 
 /* Holds no pointers, because a child process fills it in. */
@@ -22,8 +23,8 @@ struct trial {
 	void (*run)(struct finding *finding);
 };
 
-extern const struct trial trials[];
-extern const size_t trial_count;
+/* Each list ends with a NULL name. */
+extern const struct trial trials[], self_tests[];
 
 /* `fix` may be NULL. */
 __attribute__((format(printf, 4, 5))) void conclude(struct finding *finding, enum verdict verdict,
