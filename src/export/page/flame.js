@@ -5,9 +5,9 @@ const ROW_HEIGHT = 18;
 const FLAME_HEIGHT = 28 * ROW_HEIGHT;
 const NARROWEST_BOX = 1;
 const KERNEL_HUE = 250;
-const USER_HUES = [58, 92, 26, 150, 195, 355, 122];
+const USER_HUES = [52, 24, 155, 85, 195, 355, 122];
 
-/** @typedef {{box: Box, x: number, width: number}} Placed */
+/** @typedef {{box: Box | null, x: number, width: number}} Placed */
 
 class Flame {
 	/**
@@ -25,7 +25,7 @@ class Flame {
 		/** @type {Placed[][]} */
 		this.rows = [];
 
-		const {weight} = summary.modules.total;
+		const {weight} = summary.modules.self;
 		/** The busiest modules get the warmest hues, and keep them under any filter. */
 		this.hues = new Float64Array(weight.length);
 		[...weight.keys()].filter((module) => !summary.profile.modules[module].kernel)
@@ -134,25 +134,45 @@ class Flame {
 			this.rows.push([{box, x: 0, width}]);
 		this.rows.reverse();
 		for (;;) {
-			const row = [];
-			for (const above of this.rows[this.rows.length - 1]) {
-				for (const box of this.boxes.childrenOf(above.box)) {
-					if (box.weight * scale < NARROWEST_BOX)
-						break;
-					row.push({box, x: (box.start - this.zoomed.start) * scale, width: box.weight * scale});
-				}
-			}
+			const row = this.rows[this.rows.length - 1].flatMap(({box}) => (box ? this.placeChildren(box, scale) : []));
 			if (!row.length)
 				return;
 			this.rows.push(row);
 		}
 	}
 
+	/**
+	 * Those too narrow to see share one place, since a gap would read as the parent's own samples.
+	 * @param {Box} parent
+	 * @param {number} scale pixels for each unit of weight
+	 */
+	placeChildren(parent, scale) {
+		/** @type {Placed[]} */
+		const places = [];
+		let x = (parent.start - this.zoomed.start) * scale;
+		let rest = 0;
+		for (const box of this.boxes.childrenOf(parent)) {
+			const width = box.weight * scale;
+			if (width < NARROWEST_BOX) {
+				rest += width;
+			} else {
+				places.push({box, x, width});
+				x += width;
+			}
+		}
+		if (rest >= NARROWEST_BOX)
+			places.push({box: null, x, width: rest});
+		return places;
+	}
+
 	/** A hue for each module, and a shade of it for each function. */
 	palette() {
 		const {functions} = this.boxes.summary.profile;
 		const [muted, match, lightness, chroma] = ["muted", "match", "lightness", "chroma"].map(themed);
-		return (/** @type {Box} */ {fn, depth}) => {
+		return (/** @type {Box | null} */ box) => {
+			if (!box)
+				return muted;
+			const {fn, depth} = box;
 			if (fn >= 0 && this.matches && this.matches[fn])
 				return match;
 			if (fn < 0 || this.matches || depth < this.zoomed.depth)
@@ -172,15 +192,15 @@ class Flame {
 		pen.strokeStyle = ink;
 		const letterWidth = pen.measureText("m").width;
 		const first = Math.floor(scrollTop / ROW_HEIGHT);
-		for (const row of this.rows.slice(first, first + FLAME_HEIGHT / ROW_HEIGHT + 1)) {
+		for (const [i, row] of this.rows.slice(first, first + FLAME_HEIGHT / ROW_HEIGHT + 1).entries()) {
+			const y = (first + i) * ROW_HEIGHT - scrollTop;
 			for (const {box, x, width} of row) {
-				const y = box.depth * ROW_HEIGHT - scrollTop;
 				pen.fillStyle = colourOf(box);
 				pen.fillRect(x, y, width - Math.min(1, width / 4), ROW_HEIGHT - 1);
-				if (box === this.cursor && box.parent)
+				if (box === this.cursor && this.cursor.parent)
 					pen.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
 				const room = Math.floor((width - 8) / letterWidth);
-				if (room < 3)
+				if (!box || room < 3)
 					continue;
 				const name = this.nameOf(box);
 				pen.fillStyle = ink;
