@@ -82,7 +82,7 @@ TEST(recording_ends_with_its_process)
 	const char *path = scratch_log();
 	assert_int_equal(
 		shell("work await=go pages=3000 &\n"
-		      "tally record -o %s -e faults -c 1 -p $! sh -c 'touch go; exec sleep "
+		      "tally record -o %s " EACH_FAULT " -p $! sh -c 'touch go; exec sleep "
 		      "999'",
 		      path)
 			.status,
@@ -182,7 +182,7 @@ TEST(an_ordinary_user_gets_stacks_from_smaller_rings)
 	const char *path = scratch_log();
 	struct outcome run =
 		shell("cp $(command -v tally) $(command -v tally-profile) $(command -v "
-		      "stacks) .; ulimit -l 0; confined nobody ./tally record -m 4M -o "
+		      "stacks) .; ulimit -l 0; confined nobody $PWD/tally record -m 4M -o "
 		      "%s ./stacks callers 200",
 		      path);
 	if (strstr(run.err, "perf_event_paranoid is 3") ||
@@ -221,7 +221,7 @@ TEST(execs_exits_and_switches_are_logged)
 
 TEST(compressed_and_piped_logs_hold_the_same_samples)
 {
-	const char *work = "-e faults -c 1 work pages=3000";
+	const char *work = EACH_FAULT " work pages=3000";
 	struct recording plain = record_log("%s", work), packed = record_log("-z %s", work);
 	const char *path = scratch_log();
 	assert_contains(shell("tally record -o - %s | cat >%s", work, path).err, "standard output");

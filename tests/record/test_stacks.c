@@ -106,7 +106,7 @@ TEST(other_modes_store_what_they_say)
 
 TEST(forked_children_and_deleted_programs_keep_their_stacks)
 {
-	struct recording log = record_log("-e faults -c 1 work child pages=2000");
+	struct recording log = record_log(EACH_FAULT " work child pages=2000");
 	assert_in_range(whole_stacks_with(&log, ";touch_pages;"), 2000, 2000 + FEW_FAULTS);
 	log = record_log("sh -c 'cp $(command -v stacks) gone; ./gone callers 400 & sleep 0.2; "
 			 "rm gone; wait'");
