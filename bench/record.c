@@ -1,7 +1,8 @@
 /*
  * The programs of record.sh.
  *
- *   bench-record work MILLIONS [THREADS]   spins 17 frames deep; prints the elapsed seconds
+ *   bench-record work MILLIONS [THREADS]   spins 17 frames deep; prints the CPU seconds that it and
+ *                                          its parent took meanwhile
  *   bench-record drain LOG                 records such work; prints the microseconds that the
  *                                          recorder takes to decode, unwind and write a sample
  */
@@ -11,8 +12,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tally/profile.h>
+#include <tally/command.h>
+#include <tally/recorder.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
 	MAX_THREADS = 1000,
@@ -69,6 +72,7 @@ static struct tally_sampler *make_sampler(void)
 	struct tally_sampler_options options = {.size = sizeof(options),
 						.fields = TALLY_WITH_USER_STACK,
 						.tracking = TALLY_RECORDER_TRACKING,
+						.stack_bytes = 32768,
 						.batched = true};
 	check(tally_events_new(NULL, &events));
 	check(tally_events_add(events, "cpu-clock:u", NULL));
@@ -122,11 +126,14 @@ int main(int argc, char **argv)
 	if (argc < 3 || strcmp(argv[1], "work") != 0)
 		errx(2, "usage: bench-record work MILLIONS [THREADS] | drain LOG");
 	rounds = strtol(argv[2], NULL, 10) * 1000000;
-	double start = seconds(CLOCK_MONOTONIC);
+	clockid_t parent;
+	if (clock_getcpuclockid(getppid(), &parent))
+		errx(1, "cannot read the parent's clock");
+	double start = seconds(CLOCK_PROCESS_CPUTIME_ID) + seconds(parent);
 	if (argc > 3)
 		run_threads(strtol(argv[3], NULL, 10));
 	else
 		descend(OWN_FRAMES);
-	printf("%.4f\n", seconds(CLOCK_MONOTONIC) - start);
+	printf("%.4f\n", seconds(CLOCK_PROCESS_CPUTIME_ID) + seconds(parent) - start);
 	return 0;
 }

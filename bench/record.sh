@@ -109,19 +109,16 @@ loss() {
 			--show-lost-events 2>/dev/null | awk '/LOST/ { n += $NF } END { print n + 0 }')"
 }
 
-# The program times itself. It runs on one CPU with its recorder, as on a machine that is busy.
+# The CPU time of the program and its recorder, which is its slowdown where no CPU is idle.
 slowdown() {
-	(
-		taskset -pc "$(taskset -pc $BASHPID | grep -oE '[0-9]+$')" $BASHPID >/dev/null
-		for _ in 1 2 3 4 5 6 7 8 9; do
-			bench-record work 1000 >>alone.times
-			ours bench-record work 1000 >>ours.times
-			theirs bench-record work 1000 >>theirs.times
-		done
-	)
+	for _ in $(seq 21); do
+		bench-record work 500 >>alone.times
+		ours bench-record work 500 >>ours.times
+		theirs bench-record work 500 >>theirs.times
+	done
 	local alone
 	alone=$(median <alone.times)
-	say "slowdown on one CPU: %.3fx; under perf %.3fx (target: less)" \
+	say "slowdown: %.3fx; under perf %.3fx (target: less)" \
 		"$(median <ours.times) / $alone, $(median <theirs.times) / $alone"
 }
 

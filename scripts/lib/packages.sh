@@ -45,6 +45,7 @@ declare -A package_sets=(
 		eslint eslint eslint
 		g++ gcc-c++ c++'
 	[bench]='libpapi-dev papi-devel <papi.h>
+		python3 python3 python3
 		linux-perf perf perf'
 )
 

@@ -149,7 +149,8 @@ static struct tally_error *map_what_fits(struct tally_sampler *sampler)
 		pages /= 2;
 	if (result < 0 && result != -EPERM)
 		return tl_system_error(-result, "cannot map a ring");
-	if (result == 0 && pages >= wanted)
+	bool ample = !sampler->options.ring_bytes && pages * kb * 1024 > DEFAULT_RING_BYTES;
+	if (result == 0 && (pages >= wanted || ample))
 		return NULL;
 	struct limits limits = memory_limits(sampler);
 	if (result == 0)

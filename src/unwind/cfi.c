@@ -122,6 +122,19 @@ static bool fold(const struct tl_arch *arch, uint64_t address, const Dwarf_Op *o
 	       term->addend == (int64_t)value->addend;
 }
 
+/*
+ * An arm64 PLT pushes 16 bytes before it enters glibc's resolver, whose data leaves them out. That
+ * shows in a return address above the frame's own top.
+ */
+static void correct_resolver(const struct tl_arch *arch, struct tl_rule *rule)
+{
+	const struct tl_term *last = &rule->saves[rule->count ? rule->count - 1 : 0];
+	if (arch->machine == EM_AARCH64 && rule->count && last->target == arch->link &&
+	    last->base == TL_BASE_CFA && last->load && last->offset == 8)
+		rule->saves[rule->count++] =
+			(struct tl_term){.target = arch->sp, .base = TL_BASE_CFA, .offset = 16};
+}
+
 static enum tl_rule_kind read_frame(const struct tl_arch *arch, Dwarf_Frame *frame,
 				    uint64_t address, struct tl_rule *rule)
 {
@@ -163,6 +176,8 @@ bool tl_rule_from_cfi(const struct tl_arch *arch, Dwarf_CFI *cfi, uint64_t addre
 	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
 		return false;
 	rule->kind = read_frame(arch, frame, address, rule);
+	if (rule->kind == TL_RULE_CALL)
+		correct_resolver(arch, rule);
 	free(frame);
 	return true;
 }

@@ -58,7 +58,7 @@ TEST(a_stack_beyond_the_copy_is_marked_with_its_share_and_remedy)
 {
 	const char *path = scratch_log();
 	struct outcome run = shell("tally record -o %s stacks large 200", path);
-	assert_contains(run.err, "%) were cut, being deeper than the 16384 bytes");
+	assert_contains(run.err, "%) were cut, being deeper than the ");
 	assert_contains(run.err, "--call-graph dwarf,64K");
 	struct recording log = read_recording(path);
 	assert_share(stacks_with(&log, ";large_frame;leaf;"), log.count, 50, 100);

@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -23,7 +24,8 @@ static const char usage[] =
 	"\nWhat to store\n"
 	"      --call-graph dwarf[,SIZE] | fp | none\n"
 	"                      dwarf, the default, needs no frame pointers, and sees the top\n"
-	"                      SIZE bytes of each stack (16K; at most 64K); fp sees any size\n"
+	"                      SIZE bytes of each stack (32K, or 16K where little memory may\n"
+	"                      be locked; at most 64K); fp sees stacks of any size\n"
 	"  -g                  call stacks, as without it\n"
 	"  -d, --data          data addresses\n"
 	"  -b, --branch-any    the latest branches, where the PMU keeps them\n"
@@ -44,7 +46,6 @@ static const char usage[] =
 	"\nThe exit status is COMMAND's, 126 or 127 if it cannot run, and 125 if Tally fails.\n";
 
 enum {
-	DEFAULT_STACK_BYTES = 16384,
 	DEFAULT_COMPRESSION = 3,
 	MAX_COMPRESSION = 19,
 	MAX_RING_BYTES = 1 << 30,
@@ -89,6 +90,15 @@ static size_t parse_size(const char *flag, const char *text, size_t bare, size_t
 	if (!number || number > most / unit)
 		fail("%s needs a size above 0 and at most %zuK, not '%s'", flag, most >> 10, text);
 	return number * unit;
+}
+
+/* Each sample takes this much of a ring, and a ring that holds few samples loses some. */
+static size_t default_stack_bytes(void)
+{
+	struct rlimit locked = {0};
+	getrlimit(RLIMIT_MEMLOCK, &locked);
+	bool roomy = geteuid() == 0 || locked.rlim_cur >> 21 >= (rlim_t)sysconf(_SC_NPROCESSORS_ONLN);
+	return roomy ? 32768 : 16384;
 }
 
 static void set_call_graph(struct record_request *request, const char *text)
@@ -172,7 +182,7 @@ void record_request_parse(int argc, char **argv, struct record_request *request)
 {
 	*request = (struct record_request){
 		.specs = allocated(calloc((size_t)argc, sizeof(*request->specs))),
-		.stack_bytes = DEFAULT_STACK_BYTES,
+		.stack_bytes = default_stack_bytes(),
 		.output = "tally.data",
 	};
 	const char *letters = "+:e:F:c:gdbo:z::m:qh" TARGET_LETTERS;
