@@ -49,7 +49,8 @@ struct tally_recorder_options {
 
 /*
  * Borrows a sampler that is attached to `target`, and logs its allocation and attachment. A log
- * that is a file needs all samplers before the first drain or mark; a stream takes them at any time.
+ * that is a file needs all samplers before the first drain or mark; a stream takes them at any
+ * time.
  */
 TALLY_API struct tally_error *tally_recorder_add(struct tally_recorder *recorder,
 						 struct tally_sampler *sampler,
@@ -86,6 +87,8 @@ struct tally_recorder_totals {
 	uint64_t cut; /* samples whose chain ends before its root */
 	/* Of those, the ones whose stack was deeper than the sampler's stack_bytes. */
 	uint64_t cut_by_size;
+	/* And the ones that met code with neither call-frame data nor a frame pointer. */
+	uint64_t cut_by_code;
 };
 
 /* They last as long as the recorder, which updates them. */

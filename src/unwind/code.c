@@ -16,9 +16,21 @@ static bool has_code(struct tl_module *module, uint64_t address, const void *cod
 	return bytes && memcmp(bytes, code, size) == 0;
 }
 
+/* glibc's call-frame data for its arm64 resolver is right only from the second instruction on. */
+static bool is_resolver_start(struct tl_module *module, uint64_t address)
+{
+	static const uint8_t push_x8_x9[] = {0xe8, 0x27, 0xb3, 0xa9};
+	return has_code(module, address + 4, push_x8_x9, sizeof(push_x8_x9)) &&
+	       has_code(module, address + 2, "\x03\xd5", 2); /* a nop or a bti */
+}
+
 bool tl_rule_for_trampoline(const struct tl_arch *arch, struct tl_module *module, uint64_t address,
 			    struct tl_rule *rule)
 {
+	if (arch->machine == EM_AARCH64 && is_resolver_start(module, address)) {
+		*rule = (struct tl_rule){.cfa = {.base = arch->sp, .offset = 16}};
+		return true;
+	}
 	const struct tl_trampoline *known = &arch->trampoline;
 	/* A handler returns to the first byte, so the address asked about is the one before. */
 	if (!known->size ||

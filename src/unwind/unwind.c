@@ -277,6 +277,9 @@ size_t tl_unwind(struct tl_unwinder *unwinder, const struct tl_space *space,
 	size_t count = 0;
 	if (walk.known & BIT(arch->pc))
 		*cut = walk_frames(&unwinder->cache, &walk, frames, capacity, &count);
+	/* During an exec or an exit, the registers are of a program whose stack is gone. */
+	if (*cut == TALLY_LOG_CUT_NO_RULE && !sample->stack_size)
+		*cut = TALLY_LOG_CUT_STACK;
 	return count;
 }
 

@@ -80,13 +80,13 @@ TEST(a_running_process_gets_its_names_mappings_and_stacks)
 TEST(recording_ends_with_its_process)
 {
 	const char *path = scratch_log();
-	assert_int_equal(
-		shell("work await=go pages=3000 &\n"
-		      "tally record -o %s " EACH_FAULT " -p $! sh -c 'touch go; exec sleep "
-		      "999'",
-		      path)
-			.status,
-		0);
+	assert_int_equal(shell("work await=go pages=3000 &\n"
+			       "tally record -o %s " EACH_FAULT
+			       " -p $! sh -c 'touch go; exec sleep "
+			       "999'",
+			       path)
+				 .status,
+			 0);
 	struct recording log = read_recording(path);
 	assert_in_range(stacks_with(&log, ";touch_pages;"), 3000, 3000 + FEW_FAULTS);
 }
@@ -179,6 +179,8 @@ TEST(samples_lost_by_a_stopped_recorder_are_counted)
 TEST(an_ordinary_user_gets_stacks_from_smaller_rings)
 {
 	need_root();
+	if (getenv("TALLY_IN_GUEST"))
+		set_in_guest("/proc/sys/kernel/perf_event_paranoid", "2");
 	const char *path = scratch_log();
 	struct outcome run =
 		shell("cp $(command -v tally) $(command -v tally-profile) $(command -v "

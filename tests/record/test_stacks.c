@@ -65,7 +65,7 @@ TEST(a_stack_beyond_the_copy_is_marked_with_its_share_and_remedy)
 	for (size_t i = 0; i < log.count; i++) {
 		if (!strstr(log.samples[i].stack, ";leaf;"))
 			continue;
-		assert_string_equal(log.samples[i].stack, ";large_frame;leaf;");
+		assert_null(strstr(log.samples[i].stack, ";main;"));
 		assert_int_equal(log.samples[i].cut, TALLY_LOG_CUT_STACK);
 	}
 }

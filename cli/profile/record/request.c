@@ -97,7 +97,8 @@ static size_t default_stack_bytes(void)
 {
 	struct rlimit locked = {0};
 	getrlimit(RLIMIT_MEMLOCK, &locked);
-	bool roomy = geteuid() == 0 || locked.rlim_cur >> 21 >= (rlim_t)sysconf(_SC_NPROCESSORS_ONLN);
+	bool roomy =
+		geteuid() == 0 || locked.rlim_cur >> 21 >= (rlim_t)sysconf(_SC_NPROCESSORS_ONLN);
 	return roomy ? 32768 : 16384;
 }
 

@@ -40,28 +40,45 @@ static void print_headline(const struct record_request *request, const struct ta
 	bool large = bytes >= 1000000;
 	fprintf(stderr, " (%.1f %s): %" PRIu64 " lost", (double)bytes / (large ? 1e6 : 1e3),
 		large ? "MB" : "kB", totals->lost);
-	if (request->call_graph != CALL_GRAPH_NONE)
+	if (request->call_graph == CALL_GRAPH_DWARF || totals->cut)
 		fprintf(stderr, ", %" PRIu64 " with a cut stack", totals->cut);
 	fputs(".\n", stderr);
+}
+
+/* A few cut stacks are in every recording, and the headline has their number. */
+static bool matters(uint64_t cut, const struct tally_recorder_totals *totals)
+{
+	return cut > 3 && cut >= totals->samples / 100;
 }
 
 static void explain_cuts(const struct record_request *request,
 			 const struct tally_recorder_totals *totals)
 {
-	if (totals->cut_by_size)
-		note("%s were cut, being deeper than the %zu bytes that are copied; %s build with "
-		     "-fno-omit-frame-pointer and use --call-graph fp",
+	const char *by_fp = "build with -fno-omit-frame-pointer and use --call-graph fp";
+	if (matters(totals->cut_by_size, totals))
+		note("%s were cut, being deeper than the %zu bytes that are copied; %s %s",
 		     share(totals->cut_by_size, totals->samples, "stacks"), request->stack_bytes,
 		     request->stack_bytes < MAX_STACK_BYTES
 			     ? "copy more with --call-graph dwarf,64K, or"
-			     : "the kernel copies no more, so");
-	/* A few samples always fall where a process has no stack, as in its exec and its exit. */
-	uint64_t others = totals->cut - totals->cut_by_size;
-	if (others > 3 && others > totals->samples / 100)
-		note("%s were cut where a stack could not be read, as during an exec or across a "
-		     "large untouched frame, or in code with neither call-frame data nor frame "
-		     "pointers; build with -fno-omit-frame-pointer and use --call-graph fp",
+			     : "the kernel copies no more, so",
+		     by_fp);
+	if (matters(totals->cut_by_code, totals))
+		note("%s were cut in code with neither call-frame data nor frame pointers; build "
+		     "it "
+		     "with -fasynchronous-unwind-tables, or make its JIT keep frame pointers",
+		     share(totals->cut_by_code, totals->samples, "stacks"));
+	uint64_t others = totals->cut - totals->cut_by_size - totals->cut_by_code;
+	if (matters(others, totals) && request->call_graph == CALL_GRAPH_FP)
+		note("%s were cut at the kernel's limit of frames; raise the sysctl "
+		     "kernel.perf_event_max_stack",
 		     share(others, totals->samples, "stacks"));
+	else if (matters(others, totals))
+		note("%s were cut where the kernel could copy no more: a process has no stack "
+		     "during "
+		     "its exec and exit, and a copy ends at an untouched page of a large frame; "
+		     "for "
+		     "the latter, %s",
+		     share(others, totals->samples, "stacks"), by_fp);
 }
 
 void print_summary(const struct record_request *request, const struct tally_events *events,

@@ -90,10 +90,29 @@ static struct tally_error *find_mapping(struct tl_input *input,
 	return tl_existing_process(input, record->pid, true, record->time - 1);
 }
 
+static bool fills_kernel_limit(const struct tally_log_sample *sample, long long max_frames)
+{
+	long long frames = 0;
+	for (size_t i = 0; i < sample->chain_length; i++)
+		frames += sample->chain[i] < PERF_CONTEXT_MAX;
+	return frames && frames >= max_frames;
+}
+
+static void count_sample(struct tally_recorder_totals *totals,
+			 const struct tally_log_sample *sample, const struct perf_event_attr *attr)
+{
+	totals->samples++;
+	totals->cut += sample->cut != TALLY_LOG_NOT_CUT;
+	/* The kernel copies less than was asked for, so that the record fits in 64 KiB. */
+	bool full = sample->stack_size >= attr->sample_stack_user ||
+		    sample->stack_size > UINT16_MAX - 4096;
+	totals->cut_by_size += sample->cut == TALLY_LOG_CUT_STACK && full;
+	totals->cut_by_code += sample->cut == TALLY_LOG_CUT_NO_RULE;
+}
+
 static struct tally_error *on_sample(struct tl_input *input, const struct tally_message *message,
 				     struct tally_log_record *record)
 {
-	struct tally_recorder_totals *totals = &input->recorder->totals;
 	struct tally_log_sample *sample = &record->sample;
 	const struct perf_event_attr *attr = message->stream->attr;
 	if (!message->overflow->in_kernel)
@@ -101,13 +120,10 @@ static struct tally_error *on_sample(struct tl_input *input, const struct tally_
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		tl_unwind_sample(input->unwinder,
 				 tl_symbols_space(input->symbols, (uint32_t)record->pid), sample);
+	else if (fills_kernel_limit(sample, input->recorder->max_frames))
+		sample->cut = TALLY_LOG_CUT_DEPTH;
 	TL_TRY(tally_log_write(input->recorder->writer, record));
-	totals->samples++;
-	totals->cut += sample->cut != TALLY_LOG_NOT_CUT;
-	/* The kernel copies less than was asked for, so that the record fits in 64 KiB. */
-	bool full = sample->stack_size >= attr->sample_stack_user ||
-		    sample->stack_size > UINT16_MAX - 4096;
-	totals->cut_by_size += sample->cut == TALLY_LOG_CUT_STACK && full;
+	count_sample(&input->recorder->totals, sample, attr);
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "unwind/record/recorder.h"
 
+#include "base/file.h"
 #include "base/time.h"
 #include "base/util.h"
 
@@ -18,6 +19,8 @@ struct tally_error *tally_recorder_new(struct tally_log_writer *writer,
 	if (!made)
 		return tl_no_memory();
 	made->writer = writer;
+	if (tl_read_number(AT_FDCWD, &made->max_frames, "/proc/sys/kernel/perf_event_max_stack"))
+		made->max_frames = PERF_MAX_STACK_DEPTH;
 	made->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (made->epoll < 0)
 		return tl_system_error(errno, "cannot make the recorder's descriptor");

@@ -56,6 +56,7 @@ struct tally_recorder {
 	int epoll;
 	size_t log_event_count;
 	uint32_t next_handle;
+	long long max_frames; /* of a chain that the kernel makes */
 	bool has_kernel;
 	struct tally_recorder_totals totals;
 	struct tl_notes notes;
