@@ -63,6 +63,8 @@ enum tally_event_flag {
 	 * may share a counter with an equal event.
 	 */
 	TALLY_EVENT_OPERANDS = 2,
+	/* As with the modifier D, but the names stay as they were typed. */
+	TALLY_EVENT_PINNED = 4,
 };
 
 struct tally_event_options {

@@ -179,6 +179,9 @@ TALLY_API const struct tally_profile_stack *tally_profile_stack(const struct tal
 TALLY_API const struct tally_profile_function *
 tally_profile_function(const struct tally_profile *profile, size_t index);
 
+/* A place's address as the linker has it, like a function's `start`; without a file, its offset. */
+TALLY_API struct tally_error *tally_profile_address_at(struct tally_profile *profile,
+						       uint32_t place, uint64_t *address);
 /* Names a place from the symbol tables alone. */
 TALLY_API struct tally_error *tally_profile_function_at(struct tally_profile *profile,
 							uint32_t place, uint32_t *function);

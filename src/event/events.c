@@ -96,7 +96,8 @@ static struct tl_event *append(const struct batch *batch, const struct tl_spec *
 			   .scale = 1,
 			   .modes = spec->modifiers.modes,
 			   .set = batch->options.set,
-			   .pinned = spec->modifiers.pinned,
+			   .pinned = spec->modifiers.pinned ||
+				     batch->options.flags & TALLY_EVENT_PINNED,
 			   .leader = spec->braced ? batch->leader : events->count - 1},
 		.flags = batch->options.flags,
 		.batch = batch->first,
@@ -204,7 +205,8 @@ struct tally_error *tally_events_add(struct tally_events *events, const char *sp
 {
 	struct batch batch = {.events = events, .first = events->count};
 	TL_TRY(TL_COPY_OPTIONS(&batch.options, options));
-	if (batch.options.flags & ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS))
+	if (batch.options.flags &
+	    ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS | TALLY_EVENT_PINNED))
 		return tl_error(TALLY_ERROR_INVALID, "unknown event flags %#x",
 				batch.options.flags);
 	size_t note_count = events->notes.count;

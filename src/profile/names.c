@@ -53,6 +53,18 @@ struct tally_error *tally_profile_function_at(struct tally_profile *profile, uin
 	return NULL;
 }
 
+struct tally_error *tally_profile_address_at(struct tally_profile *profile, uint32_t place,
+					     uint64_t *address)
+{
+	uint32_t function;
+	TL_TRY(tally_profile_function_at(profile, place, &function));
+	const struct tally_profile_place *at = tally_profile_place(profile, place);
+	struct tl_module *code = profile->modules[at->module].code;
+	if (!code || !tl_module_address(code, at->offset, address))
+		*address = at->offset;
+	return NULL;
+}
+
 static struct tally_error *read_frames(struct tally_profile *profile, struct tl_place *place)
 {
 	static const struct tl_source_frame nothing;
