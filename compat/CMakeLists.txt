@@ -1,0 +1,2 @@
+# Other systems' interfaces, as thin layers on include/tally.
+add_subdirectory(pmc)

@@ -1,0 +1,158 @@
+/* PMCs and their handles. */
+#include "core/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	DEFAULT_PERIOD = 65536,
+	ROWS = 256,
+	ANY_CPU_FIELD = 0xfff,
+	PROCESS_FLAGS = PMC_F_DESCENDANTS | PMC_F_LOG_PROCCSW | PMC_F_LOG_PROCEXIT,
+	KNOWN_FLAGS = PROCESS_FLAGS | PMC_F_CALLCHAIN | PMC_F_USERCALLCHAIN | PMC_F_GROUP_MUX
+};
+
+struct owner owner;
+
+struct counter *counter_find(pmc_id_t id)
+{
+	struct counter *pmc = owner.pmcs;
+	while (pmc && pmc->id != id)
+		pmc = pmc->next;
+	return pmc;
+}
+
+int check_cpu(int cpu)
+{
+	const struct tally_cpuset *online = tally_machine_online(owner.machine);
+	if (cpu < ANY_CPU_FIELD && tally_cpuset_has(online, cpu))
+		return 0;
+	const struct tally_machine_summary *summary;
+	TRY(adopt(tally_machine_summary(owner.machine, &summary)));
+	char list[256];
+	return refuse(tally_cpuset_has(&summary->offline, cpu) ? ENXIO : EINVAL,
+		      "CPU %d is not one of the online CPUs, %s", cpu,
+		      tally_cpuset_format(online, list, sizeof(list)));
+}
+
+static int check_request(const struct counter_request *request)
+{
+	if (!request->spec || (unsigned)request->mode > PMC_MODE_TC)
+		return refuse(EINVAL, "a PMC needs an event and one of the four modes");
+	if (request->flags & ~(uint32_t)KNOWN_FLAGS)
+		return refuse(EINVAL, "some of the flags %#x are unknown", request->flags);
+	if (request->flags & PMC_F_GROUP_MUX && !request->deferred)
+		return refuse(EINVAL, "only a group can take turns\nuse pmc_allocate_group()");
+	if (request->flags & (PMC_F_LOG_PROCCSW | PMC_F_LOG_PROCEXIT) &&
+	    request->mode != PMC_MODE_TC)
+		return refuse(EINVAL, "only a counting process PMC can log switches and exits");
+	if (PMC_IS_SAMPLING_MODE(request->mode) && request->period > INT64_MAX)
+		return refuse(EINVAL, "a period must be below 2^63");
+	if (PMC_IS_VIRTUAL_MODE(request->mode))
+		return request->cpu == PMC_CPU_ANY
+			       ? 0
+			       : refuse(EINVAL, "the CPU of a process PMC must be PMC_CPU_ANY");
+	if (request->flags & PMC_F_DESCENDANTS)
+		return refuse(EINVAL, "a system PMC is bound to a CPU, and has no descendants");
+	return check_cpu(request->cpu);
+}
+
+static enum pmc_class class_of(const struct tally_encoding *encoding)
+{
+	const struct tally_core_type *type;
+	for (size_t i = 0; adopt(tally_machine_core_type(owner.machine, i, &type)) == 0 && type;
+	     i++)
+		if (type->pmu && strcmp(type->pmu, encoding->pmu) == 0)
+			return core_class(type);
+	return strcmp(encoding->pmu, "msr") == 0 ? PMC_CLASS_TSC : PMC_CLASS_SOFT;
+}
+
+enum pmc_class core_class(const struct tally_core_type *type)
+{
+	if (!type->vendor_id)
+		return PMC_CLASS_ARMV8;
+	return strcmp(type->vendor_id, "GenuineIntel") == 0 ? PMC_CLASS_IAP : PMC_CLASS_K8;
+}
+
+/* Rows go round, so that a stale handle stays invalid for as long as possible. */
+static int choose_handle(struct counter *pmc, enum pmc_class kind)
+{
+	static uint32_t serial;
+	bool taken[ROWS] = {false};
+	size_t all = 0, deferred = 0;
+	for (const struct counter *other = owner.pmcs; other; other = other->next) {
+		if (other->cpu != pmc->cpu)
+			continue;
+		taken[PMC_ID_TO_ROWINDEX(other->id)] = true;
+		all++;
+		deferred += other->deferred;
+	}
+	if (all == ROWS || (pmc->deferred && deferred == PMC_GROUP_MAX_MEMBERS))
+		return refuse(EMFILE,
+			      "a process may have %d PMCs, and %d of them in groups, for its "
+			      "targets and for each CPU",
+			      ROWS, PMC_GROUP_MAX_MEMBERS);
+	while (taken[++serial % ROWS])
+		continue;
+	pmc->id = ((uint32_t)pmc->cpu & ANY_CPU_FIELD) << 20 | pmc->mode << 16 | kind << 8 |
+		  serial % ROWS;
+	return 0;
+}
+
+int counter_new(const struct counter_request *request, struct counter **made)
+{
+	TRY(check_request(request));
+	struct counter pmc = {.next = owner.pmcs,
+			      .mode = request->mode,
+			      .flags = request->flags,
+			      .cpu = request->cpu,
+			      .deferred = request->deferred};
+	if (PMC_IS_SAMPLING_MODE(pmc.mode))
+		pmc.period = request->period ? request->period : DEFAULT_PERIOD;
+	struct tally_events *events;
+	TRY(spec_translate(owner.catalog, request->spec, pmc.spec, &events));
+	enum pmc_class kind = class_of(tally_events_encoding(events, 0, 0));
+	tally_events_free(events);
+	TRY(choose_handle(&pmc, kind));
+	if (!(*made = malloc(sizeof(pmc))))
+		return no_memory();
+	**made = pmc;
+	owner.pmcs = *made;
+	return 0;
+}
+
+/* A process PMC has no target yet, so it is tried on a CPU that has its event. */
+static int try_on_a_cpu(const struct counter *pmc, struct tally_meter *meter)
+{
+	struct tally_cpuset cpu = {0};
+	struct tally_target target = {.size = sizeof(target), .cpus = &cpu};
+	const struct tally_encoding *first = tally_events_encoding(tally_meter_events(meter), 0, 0);
+	if (PMC_IS_SYSTEM_MODE(pmc->mode))
+		target.kind = TALLY_TARGET_CPUS;
+	tally_cpuset_add(&cpu, pmc->cpu >= 0 ? pmc->cpu : tally_cpuset_next(&first->cpus, -1));
+	return adopt(tally_meter_attach(meter, &target));
+}
+
+int counter_try(const struct counter *pmc)
+{
+	struct tally_events *events;
+	struct tally_meter *meter = NULL;
+	TRY(adopt(tally_events_new(owner.catalog, &events)));
+	bool failed = adopt(tally_events_add(events, pmc->spec, NULL)) < 0 ||
+		      adopt(tally_meter_new(events, NULL, &meter)) < 0 ||
+		      try_on_a_cpu(pmc, meter) < 0;
+	int errnum = errno;
+	tally_meter_free(meter);
+	tally_events_free(events);
+	errno = errnum;
+	return -failed;
+}
+
+void counter_free(struct counter *pmc)
+{
+	struct counter **link = &owner.pmcs;
+	while (*link != pmc)
+		link = &(*link)->next;
+	*link = pmc->next;
+	free(pmc);
+}

@@ -1,0 +1,45 @@
+/* The process's one log. A sampler writes to it through a recorder; other records are made here. */
+#ifndef PMC_CORE_JOURNAL_H
+#define PMC_CORE_JOURNAL_H
+
+#include "core/profiling.h"
+#include "core/unit.h"
+
+/* The longest time between two drains. */
+enum {
+	DRAIN_MS = 100
+};
+
+extern struct journal {
+	int fd;
+	struct tally_log_writer *writer;
+	struct tally_recorder *recorder;
+	struct tally_recorder_totals totals; /* of the log that was closed last */
+} journal;
+
+static inline bool journal_is_open(void)
+{
+	return journal.recorder;
+}
+
+static inline bool unit_needs_log(const struct unit *unit)
+{
+	return unit->samples || unit->flags & (PMC_F_LOG_PROCCSW | PMC_F_LOG_PROCEXIT);
+}
+
+/* Duplicates the descriptor. */
+int journal_open(int fd);
+/* Stops the units that need it. It is closed even if this fails. */
+int journal_close(void);
+int journal_drain(void);
+int journal_mark(enum tally_log_kind kind, pid_t pid, struct tally_log_mark mark);
+
+/* These do nothing without a log, or a second time. */
+int journal_enter(struct attachment *attachment);
+int journal_leave(struct attachment *attachment);
+
+/* switches.c: PMC_F_LOG_PROCCSW. */
+int switches_open(struct attachment *attachment);
+int switches_drain(struct attachment *attachment);
+
+#endif

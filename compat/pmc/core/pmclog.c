@@ -1,0 +1,271 @@
+/* Tally's log records as those of pmclog. */
+#include "core/failure.h"
+#include "core/profiling.h"
+
+#include <pmclog.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NS_PER_SECOND 1000000000
+#define COPY(field, text) snprintf((field), sizeof(field), "%s", (text) ? (text) : "")
+
+struct name {
+	struct name *next;
+	char text[];
+};
+
+struct parser {
+	int fd;
+	struct tally_log *log; /* that of a descriptor is opened at the first read */
+	struct name *names;
+	size_t count;
+	struct pmclog_ev second; /* the log's first record, which waits for INITIALIZE */
+	bool has_second, closed, failed;
+};
+
+void *pmclog_open(int fd)
+{
+	if (profiling_load() < 0)
+		return NULL;
+	struct parser *parser = calloc(1, sizeof(*parser));
+	if (!parser) {
+		remember_failure(ENOMEM, "out of memory");
+		return NULL;
+	}
+	parser->fd = fd;
+	if (fd != PMCLOG_FD_NONE || adopt(profiling.log_new(NULL, &parser->log)) == 0)
+		return parser;
+	free(parser);
+	return NULL;
+}
+
+void pmclog_close(void *cookie)
+{
+	struct parser *parser = cookie;
+	if (!parser)
+		return;
+	for (struct name *name; (name = parser->names); free(name))
+		parser->names = name->next;
+	profiling.log_free(parser->log);
+	free(parser);
+}
+
+int pmclog_feed(void *cookie, char *bytes, int length)
+{
+	struct parser *parser = cookie;
+	if (!parser || parser->fd != PMCLOG_FD_NONE || length < 0 || (length && !bytes))
+		return refuse(EINVAL, "pmclog_feed() needs bytes, and a parser of PMCLOG_FD_NONE");
+	return adopt(profiling.log_feed(parser->log, bytes, (size_t)length));
+}
+
+static pmc_id_t handle_of(const struct parser *parser, const struct tally_log_record *record)
+{
+	const struct tally_log_event *event = profiling.log_event(parser->log, record->event);
+	return event ? event->handle : PMC_ID_INVALID;
+}
+
+static void convert_sample(const struct tally_log_record *record, struct pmclog_ev_callchain *chain)
+{
+	const struct tally_log_sample *sample = &record->sample;
+	bool user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+	chain->pl_pid = (uint32_t)record->pid;
+	chain->pl_tid = (uint32_t)record->tid;
+	chain->pl_cpuflags = (uint32_t)record->cpu << 16 | (user ? PMC_CC_F_USERSPACE : 0);
+	chain->pl_npc = 0;
+	for (size_t i = 0; i < sample->chain_length && chain->pl_npc < LENGTH(chain->pl_pc); i++)
+		if (sample->chain[i] < PERF_CONTEXT_MAX)
+			chain->pl_pc[chain->pl_npc++] = sample->chain[i];
+	if (!chain->pl_npc)
+		chain->pl_pc[chain->pl_npc++] = sample->ip;
+}
+
+static int convert_allocation(struct parser *parser, const struct tally_log_mark *mark,
+			      struct pmclog_ev *event)
+{
+	size_t size = strlen(mark->text) + 1;
+	struct name *name = malloc(sizeof(*name) + size);
+	if (!name)
+		return no_memory();
+	name->next = parser->names;
+	parser->names = name;
+	event->pl_u.pl_a =
+		(struct pmclog_ev_pmcallocate){.pl_pmcid = mark->handle,
+					       .pl_flags = mark->flags,
+					       .pl_rate = mark->value,
+					       .pl_evname = memcpy(name->text, mark->text, size)};
+	return PMCLOG_TYPE_PMCALLOCATE;
+}
+
+/* These give the type, 0 for a record that pmclog lacks, or -1. */
+static int convert_mark(struct parser *parser, const struct tally_log_record *record,
+			struct pmclog_ev *event)
+{
+	const struct tally_log_mark *mark = &record->mark;
+	switch (record->kind) {
+	case TALLY_LOG_ALLOCATE:
+		return convert_allocation(parser, mark, event);
+	case TALLY_LOG_ATTACH:
+		event->pl_u.pl_t.pl_pmcid = mark->handle;
+		event->pl_u.pl_t.pl_pid = record->pid;
+		COPY(event->pl_u.pl_t.pl_pathname, mark->text);
+		return PMCLOG_TYPE_PMCATTACH;
+	case TALLY_LOG_DETACH:
+		event->pl_u.pl_d = (struct pmclog_ev_pmcdetach){mark->handle, record->pid};
+		return PMCLOG_TYPE_PMCDETACH;
+	case TALLY_LOG_SWITCH_COUNT:
+		event->pl_u.pl_c = (struct pmclog_ev_proccsw){mark->handle, record->pid,
+							      record->tid, mark->value};
+		return PMCLOG_TYPE_PROCCSW;
+	case TALLY_LOG_EXEC:
+		event->pl_u.pl_x.pl_pmcid = mark->handle;
+		event->pl_u.pl_x.pl_pid = record->pid;
+		event->pl_u.pl_x.pl_entryaddr = mark->value;
+		COPY(event->pl_u.pl_x.pl_pathname, mark->text);
+		return PMCLOG_TYPE_PROCEXEC;
+	case TALLY_LOG_EXIT_COUNT:
+		event->pl_u.pl_e = (struct pmclog_ev_procexit){mark->handle, (uint32_t)record->pid,
+							       mark->value};
+		return PMCLOG_TYPE_PROCEXIT;
+	case TALLY_LOG_MISSED_INHERIT:
+		event->pl_u.pl_gim =
+			(struct pmclog_ev_pmcgroupinheritmiss){mark->handle, record->pid};
+		return PMCLOG_TYPE_PMCGROUPINHERITMISS;
+	case TALLY_LOG_USER_DATA:
+		event->pl_u.pl_u.pl_userdata = (uint32_t)mark->value;
+		return PMCLOG_TYPE_USERDATA;
+	default:
+		return 0;
+	}
+}
+
+static int convert_task(const struct tally_log_record *record, struct pmclog_ev *event)
+{
+	bool process = record->pid == record->tid;
+	if (record->kind == TALLY_LOG_EXIT && process) {
+		event->pl_u.pl_se.pl_pid = record->pid;
+		return PMCLOG_TYPE_SYSEXIT;
+	}
+	if (record->kind == TALLY_LOG_EXIT) {
+		event->pl_u.pl_te.pl_tid = record->tid;
+		return PMCLOG_TYPE_THR_EXIT;
+	}
+	if (record->kind == TALLY_LOG_FORK && process) {
+		event->pl_u.pl_f =
+			(struct pmclog_ev_procfork){record->task.parent_pid, record->pid};
+		return PMCLOG_TYPE_PROCFORK;
+	}
+	const char *name = record->kind == TALLY_LOG_COMM ? record->comm.name : NULL;
+	if (process) {
+		event->pl_u.pl_pc = (struct pmclog_ev_proccreate){.pl_pid = record->pid};
+		COPY(event->pl_u.pl_pc.pl_pcomm, name);
+		return PMCLOG_TYPE_PROC_CREATE;
+	}
+	event->pl_u.pl_tc = (struct pmclog_ev_threadcreate){record->pid, .pl_tid = record->tid};
+	COPY(event->pl_u.pl_tc.pl_tdname, name);
+	return PMCLOG_TYPE_THR_CREATE;
+}
+
+static int convert(struct parser *parser, const struct tally_log_record *record,
+		   struct pmclog_ev *event)
+{
+	switch (record->kind) {
+	case TALLY_LOG_SAMPLE:
+		event->pl_u.pl_cc.pl_pmcid = handle_of(parser, record);
+		convert_sample(record, &event->pl_u.pl_cc);
+		return PMCLOG_TYPE_CALLCHAIN;
+	case TALLY_LOG_MAP:
+		event->pl_u.pl_mi.pl_pid = record->pid;
+		event->pl_u.pl_mi.pl_start =
+			record->map.start - (record->pid < 0 ? 0 : record->map.offset);
+		COPY(event->pl_u.pl_mi.pl_pathname, record->map.path);
+		return PMCLOG_TYPE_MAP_IN;
+	case TALLY_LOG_LOST:
+		event->pl_u.pl_dn = (struct pmclog_ev_dropnotify){
+			record->lost.samples_only ? handle_of(parser, record) : PMC_ID_INVALID,
+			(uint32_t)record->cpu,
+			record->lost.count > UINT32_MAX ? UINT32_MAX
+							: (uint32_t)record->lost.count};
+		return PMCLOG_TYPE_DROPNOTIFY;
+	case TALLY_LOG_COMM:
+	case TALLY_LOG_FORK:
+	case TALLY_LOG_EXIT:
+		return convert_task(record, event);
+	default:
+		return convert_mark(parser, record, event);
+	}
+}
+
+static enum pmclog_state give(struct pmclog_ev *event, enum pmclog_type type, uint64_t time)
+{
+	event->pl_type = type;
+	event->pl_tsc = time;
+	event->pl_ts =
+		(struct timespec){(time_t)(time / NS_PER_SECOND), (long)(time % NS_PER_SECOND)};
+	return PMCLOG_OK;
+}
+
+static enum pmclog_state at_the_end(struct parser *parser, struct pmclog_ev *event)
+{
+	const struct tally_log_info *info = profiling.log_info(parser->log);
+	if (!info->ended)
+		return PMCLOG_REQUIRE_DATA;
+	if (info->damaged) {
+		remember_failure(EINVAL, "some records of the log are damaged, and were skipped");
+		return PMCLOG_ERROR;
+	}
+	if (!info->complete || parser->closed)
+		return PMCLOG_EOF;
+	parser->closed = true;
+	return give(event, PMCLOG_TYPE_CLOSELOG, 0);
+}
+
+static enum pmclog_state next_of_log(struct parser *parser, struct pmclog_ev *event)
+{
+	if (!parser->log && adopt(profiling.log_open_fd(parser->fd, "the log", NULL, &parser->log)))
+		return PMCLOG_ERROR;
+	for (;;) {
+		const struct tally_log_record *record;
+		if (adopt(profiling.log_next(parser->log, &record)) < 0)
+			return PMCLOG_ERROR;
+		if (!record)
+			return at_the_end(parser, event);
+		int type = convert(parser, record, event);
+		if (type)
+			return type < 0 ? PMCLOG_ERROR
+					: give(event, (enum pmclog_type)type, record->time);
+	}
+}
+
+static enum pmclog_state next_event(struct parser *parser, struct pmclog_ev *event)
+{
+	if (parser->has_second) {
+		parser->has_second = false;
+		*event = parser->second;
+		return PMCLOG_OK;
+	}
+	if (parser->count)
+		return next_of_log(parser, event);
+	enum pmclog_state state = next_of_log(parser, &parser->second);
+	if (state != PMCLOG_OK)
+		return state;
+	parser->has_second = true;
+	event->pl_u.pl_i = (struct pmclog_ev_initialize){PMC_VERSION, PMC_CPU_GENERIC,
+							 .pl_tsc_freq = NS_PER_SECOND};
+	COPY(event->pl_u.pl_i.pl_cpuid, profiling.log_info(parser->log)->cpu);
+	return give(event, PMCLOG_TYPE_INITIALIZE, 0);
+}
+
+int pmclog_read(void *cookie, struct pmclog_ev *event)
+{
+	struct parser *parser = cookie;
+	if (!parser || !event)
+		return refuse(EINVAL, "pmclog_read() needs a parser and room for a record");
+	event->pl_state = parser->failed ? PMCLOG_ERROR : next_event(parser, event);
+	parser->failed = event->pl_state == PMCLOG_ERROR;
+	if (event->pl_state != PMCLOG_OK)
+		return -1;
+	event->pl_count = ++parser->count;
+	event->pl_offset = (off_t)profiling.log_info(parser->log)->position;
+	return 0;
+}

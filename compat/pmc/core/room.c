@@ -1,0 +1,89 @@
+/*
+ * Whether a unit fits beside the others. Linux would multiplex them all; a unit that may not take
+ * turns is pinned, and refused here if the counters are spoken for.
+ */
+#include "core/unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int add_braces(const struct unit *unit, const char *lead, const char *suffix, unsigned flags,
+		      struct tally_events *events)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+	if (!out)
+		return no_memory();
+	fprintf(out, "{%s%s", lead ? lead : "", lead ? "," : "");
+	for (size_t i = 0; i < unit->count; i++)
+		fprintf(out, "%s%s", i ? "," : "", unit->members[i]->spec);
+	fprintf(out, "}%s", suffix);
+	struct tally_event_options options = {.size = sizeof(options), .flags = flags};
+	int result = fclose(out) ? no_memory() : adopt(tally_events_add(events, text, &options));
+	free(text);
+	return result;
+}
+
+int unit_add_events(const struct unit *unit, const char *lead, struct tally_events *events)
+{
+	return add_braces(unit, lead, "", unit->flags & PMC_F_GROUP_MUX ? 0 : TALLY_EVENT_PINNED,
+			  events);
+}
+
+static int add_demand(const struct unit *unit, struct tally_events *events)
+{
+	char place[16] = "";
+	if (unit->members[0]->cpu >= 0)
+		snprintf(place, sizeof(place), "@%d", unit->members[0]->cpu);
+	if (unit->flags & PMC_F_LOG_PROCCSW)
+		TRY(add_braces(unit, NULL, place, 0, events));
+	return add_braces(unit, NULL, place, 0, events);
+}
+
+/* The unit comes first in the list. One that may take turns only has to fit alone. */
+static int list_demands(const struct unit *unit, struct tally_events *events)
+{
+	TRY(add_demand(unit, events));
+	int cpu = unit->members[0]->cpu;
+	for (const struct unit *other = owner.units; other; other = other->next) {
+		int other_cpu = other->members[0]->cpu;
+		if (!(unit->flags & PMC_F_GROUP_MUX) &&
+		    (cpu < 0 || other_cpu < 0 || cpu == other_cpu))
+			TRY(add_demand(other, events));
+	}
+	return 0;
+}
+
+static bool takes_turns(const struct tally_plan *plan, size_t event_count)
+{
+	const struct tally_group *group;
+	for (size_t i = 0; (group = tally_plan_group(plan, i)); i++)
+		if (group->multiplexed && group->events[0] < event_count)
+			return true;
+	return false;
+}
+
+static int check_plan(const struct unit *unit, struct tally_events *events)
+{
+	struct tally_plan *plan;
+	struct tally_plan_options options = {.size = sizeof(options), .alone = true};
+	TRY(adopt(tally_plan_new(events, &options, &plan)));
+	bool crowded = takes_turns(plan, unit->count) && !(unit->flags & PMC_F_GROUP_MUX);
+	tally_plan_free(plan);
+	if (!crowded)
+		return 0;
+	return refuse(ENOSPC,
+		      "other PMCs have the counters that %s'%s' needs\n"
+		      "use fewer PMCs, or let groups take turns: PMC_F_GROUP_MUX, or pmcstat -b",
+		      unit->count > 1 ? "the group of " : "", unit->members[0]->spec);
+}
+
+int unit_check_room(const struct unit *unit)
+{
+	struct tally_events *events;
+	TRY(adopt(tally_events_new(owner.catalog, &events)));
+	int result = list_demands(unit, events) < 0 ? -1 : check_plan(unit, events);
+	tally_events_free(events);
+	return result;
+}

@@ -1,0 +1,63 @@
+/*
+ * Counts at context switches. They come from a copy of the unit's counters, which a sampler reads
+ * at each switch. Linux cannot do that for threads that start later.
+ */
+#include "core/journal.h"
+
+struct drain {
+	const struct unit *unit;
+	int result;
+};
+
+int switches_open(struct attachment *attachment)
+{
+	struct tally_events *events;
+	struct tally_sampler_options options = {.size = sizeof(options), .period = 1};
+	TRY(adopt(tally_events_new(owner.catalog, &events)));
+	bool failed = unit_add_events(attachment->unit, "context-switches:k", events) < 0 ||
+		      adopt(tally_sampler_new(events, &options, &attachment->switches)) < 0;
+	tally_events_free(events);
+	if (failed)
+		return -1;
+	struct tally_target target = attachment->target;
+	target.follow = TALLY_FOLLOW_NOTHING;
+	return adopt(tally_meter_attach(tally_sampler_meter(attachment->switches), &target));
+}
+
+static void write_record(struct drain *drain, const struct tally_log_record *record)
+{
+	if (drain->result == 0)
+		drain->result = adopt(profiling.log_write(journal.writer, record));
+}
+
+static void on_message(const struct tally_message *message, void *context)
+{
+	struct drain *drain = context;
+	struct tally_log_record record = {.pid = message->pid,
+					  .tid = message->tid,
+					  .cpu = message->cpu,
+					  .time = message->time_ns,
+					  .event = TALLY_LOG_NO_EVENT};
+	if (message->kind == TALLY_MESSAGE_LOST) {
+		record.kind = TALLY_LOG_LOST;
+		record.lost.count = message->lost;
+		write_record(drain, &record);
+	}
+	for (size_t i = 0; message->overflow && i < message->overflow->count_count; i++) {
+		const struct tally_overflow_count *count = &message->overflow->counts[i];
+		const struct counter *pmc =
+			count->event ? drain->unit->members[count->event - 1] : NULL;
+		if (!pmc || !(pmc->flags & PMC_F_LOG_PROCCSW) || count->status != TALLY_EXACT)
+			continue;
+		record.kind = TALLY_LOG_SWITCH_COUNT;
+		record.mark = (struct tally_log_mark){pmc->id, .value = count->delta};
+		write_record(drain, &record);
+	}
+}
+
+int switches_drain(struct attachment *attachment)
+{
+	struct drain drain = {.unit = attachment->unit};
+	TRY(adopt(tally_sampler_drain(attachment->switches, on_message, &drain)));
+	return drain.result;
+}

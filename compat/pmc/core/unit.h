@@ -1,0 +1,115 @@
+/*
+ * A unit is what starts and stops as one: a PMC on its own, or a group. It has a meter for each
+ * attach. libpmc and pmcstat are both made of units.
+ */
+#ifndef PMC_CORE_UNIT_H
+#define PMC_CORE_UNIT_H
+
+#include "core/spec.h"
+
+struct counter {
+	struct counter *next;
+	pmc_id_t id;
+	char spec[SPEC_SIZE];
+	enum pmc_mode mode;
+	uint32_t flags;
+	int cpu;
+	uint64_t period;
+
+	bool deferred;
+	size_t rank;       /* 0 for a leader; rises in the order in which members were added */
+	uint32_t group;    /* 0 until it is added to one */
+	struct unit *unit; /* NULL until its group is committed */
+
+	struct tally_reading detached; /* the sum of former attachments */
+	uint64_t detached_samples;
+	uint64_t offset; /* from its count to its value */
+};
+
+struct attachment {
+	struct attachment *next;
+	struct unit *unit;
+	pid_t pid; /* as it was asked for; -1 for a CPU */
+	struct tally_target target;
+	pid_t *ids;
+	struct tally_cpuset cpus;
+
+	struct tally_meter *meter;
+	struct tally_sampler *sampler;  /* owns the meter, if any member samples */
+	struct tally_sampler *switches; /* for PMC_F_LOG_PROCCSW */
+	bool by_thread;
+
+	bool in_log, exit_logged;
+	size_t missed_logged;
+};
+
+struct unit {
+	struct unit *next;
+	struct counter *members[PMC_GROUP_MAX_MEMBERS]; /* the leader is first */
+	size_t count;
+	uint32_t flags; /* of all members */
+	bool samples;
+	struct tally_events *events;
+	struct attachment *attachments;
+	bool running;
+	uint64_t first_start_ns, last_start_ns, started_ns; /* the last, without the present run */
+};
+
+/* Everything that this process has. */
+extern struct owner {
+	struct tally_machine *machine;
+	struct tally_catalog *catalog;
+	struct counter *pmcs; /* the newest first */
+	struct unit *units;
+} owner;
+
+struct counter_request {
+	const char *spec;
+	enum pmc_mode mode;
+	uint32_t flags;
+	int cpu;
+	uint64_t period;
+	bool deferred;
+};
+
+/* counter.c */
+int counter_new(const struct counter_request *request, struct counter **made);
+/* Opens and closes the PMC's event, to learn whether the kernel allows it. */
+int counter_try(const struct counter *pmc);
+/* It must be in no unit. */
+void counter_free(struct counter *pmc);
+struct counter *counter_find(pmc_id_t id);
+int check_cpu(int cpu);
+enum pmc_class core_class(const struct tally_core_type *type);
+
+/* unit.c */
+/* Takes over the PMCs if there is room for them. */
+int unit_new(struct counter *const *members, size_t count, struct unit **made);
+void unit_free(struct unit *unit);
+/* A unit with no target is first attached to its CPU, or to this process. */
+int unit_start(struct unit *unit);
+int unit_stop(struct unit *unit);
+/* Totals for each member. `samples` may be NULL. */
+int unit_read(struct unit *unit, struct tally_reading *readings, uint64_t *samples);
+/* NULL past the end. */
+const char *unit_note(const struct unit *unit, size_t index);
+uint64_t monotonic_ns(void);
+
+/* room.c */
+/* Appends the unit to a list as braces. `lead` is one more event to put first, or NULL. */
+int unit_add_events(const struct unit *unit, const char *lead, struct tally_events *events);
+int unit_check_room(const struct unit *unit);
+
+/* attachment.c */
+/* Attaches to all that the queries find, or without any to its CPU or to this process. */
+int unit_attach(struct unit *unit, const struct tally_process_query *queries, size_t count,
+		bool at_exec);
+/* Keeps the counts. */
+int attachment_end(struct attachment *attachment);
+/* Needs a stopped unit. */
+int unit_set_period(struct unit *unit, struct counter *pmc, uint64_t period);
+/* Adds to what is in the two arrays. */
+int attachment_read(struct attachment *attachment, struct tally_reading *readings,
+		    uint64_t *samples);
+
+#endif

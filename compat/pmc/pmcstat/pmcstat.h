@@ -1,0 +1,92 @@
+/* The parts of pmcstat. Each exits with a message on failure. */
+#ifndef PMCSTAT_H
+#define PMCSTAT_H
+
+#include "common/catalog.h"
+#include "common/fail.h"
+#include "common/text.h"
+#include "core/journal.h"
+
+#include <tally/profile.h>
+
+/* One -p, -P, -s or -S, with the toggles that came before it. */
+struct choice {
+	const char *text;
+	enum pmc_mode mode;
+	uint32_t flags;
+	uint64_t period;
+	bool cumulative;
+	const char *cpus; /* NULL for all */
+};
+
+struct request {
+	struct choice *choices;
+	size_t choice_count;
+	struct tally_process_query *targets;
+	size_t target_count;
+	char **command; /* or NULL */
+	bool braces;
+	uint64_t interval_ns, duration_ns;
+	struct catalog_choice catalog;
+
+	const char *output, *log_to, *log_from;
+	int verbosity;
+	bool list;
+	const char *describe;
+
+	bool top, gprof, wide, addresses, offsets;
+	const char *callers, *calltree, *places, *chains, *gprof_map; /* files, or "-" */
+	const char *folder, *root, *thread;
+	unsigned depth;
+	double threshold;
+};
+
+/* Where readings and text go. */
+extern FILE *out;
+
+/* request.c */
+void read_request(int argc, char **argv, struct request *request);
+bool wants_profile(const struct request *request);
+
+/* main.c */
+/* Exits with the cause of a failure of the core. */
+void must(int result);
+/* Says each text once. */
+__attribute__((format(printf, 1, 2))) void warn_once(const char *format, ...);
+/* "-" is `out`. */
+FILE *open_output(const char *path);
+void close_output(FILE *file, const char *path);
+
+/* setup.c: makes the units, and the columns of those that count. */
+void make_units(const struct request *request);
+
+/* run.c: gives the exit status. */
+int run(const struct request *request);
+
+/* columns.c */
+void add_columns(struct unit *unit, char *const *names, bool cumulative);
+void warn_of_columns(void);
+/* Prints the interval since the last time. */
+void print_row(void);
+
+/* text.c: prints records until the parser has none. Gives whether the last closed the log. */
+bool print_records(void *parser);
+
+/* analysis.c */
+struct analysis {
+	const struct request *request;
+	struct tally_log *log;
+	struct tally_profile *profile;
+};
+/* Reads the file, or without one waits to be fed. */
+void analysis_begin(struct analysis *analysis, const struct request *request);
+/* Shows, and then forgets, the samples so far. */
+void analysis_show_top(struct analysis *analysis);
+/* Writes all that was asked for. */
+void analysis_end(struct analysis *analysis);
+
+/* gprof.c */
+void write_gprof(struct tally_profile *profile, const struct request *request);
+void pass_on_note(void *context, const char *text);
+
+#endif

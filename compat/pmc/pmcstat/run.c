@@ -1,0 +1,237 @@
+/* A live run. */
+#include "common/waiting.h"
+#include "pmcstat/pmcstat.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <pmclog.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct run {
+	const struct request *request;
+	struct waiter waiter;
+	struct tally_command *command;
+	const struct tally_exit *exit;
+
+	/* Text and profiles come from reading the log back as it grows. */
+	int log_fd;
+	off_t log_offset;
+	void *parser;
+	struct analysis analysis;
+};
+
+static int connect_to(const char *address, const char *colon)
+{
+	char *host = allocated(strndup(address, (size_t)(colon - address)));
+	struct addrinfo *found;
+	int fd = -1, result = getaddrinfo(host, colon + 1,
+					  &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+	free(host);
+	if (result)
+		fail_with_fix("for a file with a colon in its name, start the name with ./",
+			      "cannot find %s: %s", address, gai_strerror(result));
+	for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next) {
+		fd = socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+		if (fd >= 0 && connect(fd, each->ai_addr, each->ai_addrlen) < 0) {
+			close(fd);
+			fd = -1;
+		}
+	}
+	if (fd < 0)
+		fail("cannot connect to %s: %s", address, strerror(errno));
+	freeaddrinfo(found);
+	return fd;
+}
+
+static int open_log_target(const char *name, bool read_back)
+{
+	if (!name)
+		return memfd_create("pmcstat", MFD_CLOEXEC);
+	const char *colon = *name == '.' || strchr(name, '/') ? NULL : strrchr(name, ':');
+	struct stat status;
+	bool plain = !colon && strcmp(name, "-") != 0 &&
+		     (stat(name, &status) < 0 || S_ISREG(status.st_mode));
+	if (read_back && !plain)
+		fail_with_fix("make the profile afterwards, with -R",
+			      "a profile cannot be made of a log that goes to %s", name);
+	if (colon)
+		return connect_to(name, colon);
+	if (strcmp(name, "-") == 0)
+		return STDOUT_FILENO;
+	return open(name, (read_back ? O_RDWR : O_WRONLY) | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+}
+
+static void open_log(struct run *run)
+{
+	const struct request *request = run->request;
+	bool needed = request->log_to;
+	for (const struct unit *unit = owner.units; unit; unit = unit->next)
+		needed |= unit_needs_log(unit);
+	if (!needed)
+		return;
+	if ((run->log_fd = open_log_target(request->log_to, wants_profile(request))) < 0)
+		fail("cannot open %s: %s", request->log_to ? request->log_to : "a log in memory",
+		     strerror(errno));
+	must(journal_open(run->log_fd));
+	if (wants_profile(request))
+		analysis_begin(&run->analysis, request);
+	else if (!request->log_to)
+		run->parser = allocated(pmclog_open(PMCLOG_FD_NONE));
+}
+
+static void feed(struct run *run, char *bytes, size_t size)
+{
+	if (run->parser) {
+		must(pmclog_feed(run->parser, bytes, (int)size));
+		print_records(run->parser);
+	} else if (run->analysis.log) {
+		check(tally_log_feed(run->analysis.log, bytes, size));
+		check(tally_profile_read(run->analysis.profile, run->analysis.log, SIZE_MAX));
+	}
+}
+
+static void read_log_back(struct run *run)
+{
+	char bytes[1 << 16];
+	while (run->parser || run->analysis.log) {
+		ssize_t size = pread(run->log_fd, bytes, sizeof(bytes), run->log_offset);
+		if (size < 0)
+			fail("cannot read the log back: %s", strerror(errno));
+		if (!size)
+			break;
+		run->log_offset += size;
+		feed(run, bytes, (size_t)size);
+	}
+	if (!run->request->log_to && run->log_offset)
+		fallocate(run->log_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+			  run->log_offset);
+}
+
+/* With -t, the command only times the run. */
+static void attach_units(struct run *run)
+{
+	const struct request *request = run->request;
+	struct tally_process_query command = {.pid = run->command ? tally_command_pid(run->command)
+								  : 0};
+	for (struct unit *unit = owner.units; unit; unit = unit->next) {
+		if (PMC_IS_SYSTEM_MODE(unit->members[0]->mode))
+			must(unit_attach(unit, NULL, 0, false));
+		else if (request->target_count)
+			must(unit_attach(unit, request->targets, request->target_count, false));
+		else
+			must(unit_attach(unit, &command, 1, true));
+	}
+}
+
+static bool has_ended(struct run *run)
+{
+	if (run->command)
+		check(tally_command_wait(run->command, false, &run->exit));
+	if (run->exit || waiter_interrupted(&run->waiter, run->command))
+		return true;
+	for (const struct unit *unit = owner.units; run->request->target_count && unit;
+	     unit = unit->next)
+		if (PMC_IS_VIRTUAL_MODE(unit->members[0]->mode) &&
+		    !tally_meter_target_ended(unit->attachments->meter))
+			return false;
+	return run->request->target_count;
+}
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static void watch(struct run *run)
+{
+	const struct request *request = run->request;
+	uint64_t next_row = now_ns() + request->interval_ns;
+	uint64_t end = request->duration_ns ? now_ns() + request->duration_ns : NEVER;
+	bool polls = journal_is_open() || request->target_count;
+	for (;;) {
+		uint64_t next_look = polls ? now_ns() + DRAIN_MS * UINT64_C(1000000) : NEVER;
+		waiter_poll(&run->waiter, run->command, earlier(earlier(next_row, end), next_look),
+			    journal_is_open() ? tally_recorder_fd(journal.recorder) : -1);
+		if (has_ended(run) || now_ns() >= end)
+			return;
+		if (journal_is_open())
+			must(journal_drain());
+		read_log_back(run);
+		if (now_ns() < next_row)
+			continue;
+		if (request->top)
+			analysis_show_top(&run->analysis);
+		print_row();
+		flush_or_fail(out, "the output");
+		while (next_row <= now_ns())
+			next_row += request->interval_ns;
+	}
+}
+
+static void warn_of_units(void)
+{
+	size_t missed = 0;
+	for (struct unit *unit = owner.units; unit; unit = unit->next) {
+		const char *note;
+		for (size_t i = 0; (note = unit_note(unit, i)); i++)
+			warn_once("%s", note);
+		if (unit->flags & PMC_F_LOG_PROCCSW)
+			warn_once("-W logs the switches of only those threads that existed at the "
+				  "start");
+		missed += tally_meter_missed(unit->attachments->meter);
+	}
+	if (missed)
+		warn_once("%zu descendant attaches failed; their contributions are not in these "
+			  "totals.",
+			  missed);
+}
+
+static void finish(struct run *run)
+{
+	for (struct unit *unit = owner.units; unit; unit = unit->next)
+		must(unit_stop(unit));
+	if (journal_is_open()) {
+		must(journal_close());
+		read_log_back(run);
+		feed(run, NULL, 0);
+	}
+	pmclog_close(run->parser);
+	if (run->analysis.log)
+		analysis_end(&run->analysis);
+	else if (journal.totals.lost)
+		warn_once("%" PRIu64 " samples were lost, and %" PRIu64
+			  " kept; use a longer period "
+			  "(-n), or no call chains (-N)",
+			  journal.totals.lost, journal.totals.samples);
+	print_row();
+	flush_or_fail(out, "the output");
+	warn_of_columns();
+	warn_of_units();
+}
+
+int run(const struct request *request)
+{
+	struct run run = {.request = request, .log_fd = -1};
+	waiter_begin(&run.waiter);
+	make_units(request);
+	if (request->command)
+		run.command = waiter_spawn(&run.waiter, request->command);
+	attach_units(&run);
+	open_log(&run);
+	for (struct unit *unit = owner.units; unit; unit = unit->next)
+		must(unit_start(unit));
+	if (run.command)
+		check(tally_command_run(run.command));
+	watch(&run);
+	finish(&run);
+	int status = run.exit ? run.exit->status : 0;
+	if (run.command && !run.exit)
+		waiter_end(&run.waiter, run.command);
+	tally_command_free(run.command);
+	return status;
+}

@@ -1,0 +1,116 @@
+/* From the command line's events to units. */
+#include "pmcstat/pmcstat.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+
+struct names {
+	char *texts[PMC_GROUP_MAX_MEMBERS];
+	size_t count;
+	bool braced;
+};
+
+static char *trimmed(const char *text, size_t length)
+{
+	while (length && strchr(BLANKS, text[length - 1]))
+		length--;
+	size_t blanks = length ? strspn(text, BLANKS) : 0;
+	return allocated(strndup(text + blanks, length - blanks));
+}
+
+/* Within braces, a qualifier belongs to the event before it. */
+static void split_braces(const char *inside, struct names *names)
+{
+	for (const char *start = inside;; start++) {
+		size_t length = spec_part_length(start);
+		while (start[length] && spec_is_qualifier(start + length + 1))
+			length += 1 + spec_part_length(start + length + 1);
+		if (names->count == PMC_GROUP_MAX_MEMBERS)
+			fail("a group has at most %d members", PMC_GROUP_MAX_MEMBERS);
+		names->texts[names->count++] = trimmed(start, length);
+		if (!*(start += length))
+			return;
+	}
+}
+
+static struct names names_in(const struct request *request, const char *given)
+{
+	char *text = trimmed(given, strlen(given));
+	if (*text != '{')
+		return (struct names){{text}, .count = 1};
+	if (!request->braces)
+		fail_with_fix("add -b", "'%s' is a group, and groups are off", text);
+	char *closing = strchr(text, '}');
+	if (!closing || closing[1])
+		fail_with_fix("write one group for each flag, as in -p '{a,b}' -p '{c,d}'",
+			      "'%s' must end at its closing brace", text);
+	*closing = '\0';
+	struct names names = {.braced = true};
+	split_braces(text + 1, &names);
+	free(text);
+	return names;
+}
+
+static void make_unit(const struct choice *choice, const struct names *names, int cpu)
+{
+	struct counter *members[PMC_GROUP_MAX_MEMBERS];
+	for (size_t i = 0; i < names->count; i++) {
+		struct counter_request request = {names->texts[i], choice->mode, choice->flags, cpu,
+						  choice->period,  names->braced};
+		/* Counts at exits and switches carry no times, so their groups take no turns. */
+		if (names->braced && !i &&
+		    !(choice->flags & (PMC_F_LOG_PROCCSW | PMC_F_LOG_PROCEXIT)))
+			request.flags |= PMC_F_GROUP_MUX;
+		must(counter_new(&request, &members[i]));
+	}
+	struct unit *unit;
+	must(unit_new(members, names->count, &unit));
+	if (PMC_IS_COUNTING_MODE(choice->mode))
+		add_columns(unit, names->texts, choice->cumulative);
+}
+
+static struct tally_cpuset cpus_of(const struct choice *choice)
+{
+	struct tally_cpuset cpus = {0};
+	if (choice->cpus)
+		check(tally_cpuset_parse(choice->cpus, &cpus));
+	else
+		cpus = *tally_machine_online(owner.machine);
+	if (tally_cpuset_next(&cpus, -1) < 0)
+		fail("-c needs CPU numbers, or '*'");
+	TALLY_FOR_EACH_CPU(cpu, &cpus)
+		must(check_cpu(cpu));
+	return cpus;
+}
+
+static void make_system_units(const struct choice *choice, const struct names *names)
+{
+	struct tally_cpuset cpus = cpus_of(choice);
+	TALLY_FOR_EACH_CPU(cpu, &cpus) {
+		make_unit(choice, names, cpu);
+		int next = tally_cpuset_next(&cpus, cpu);
+		if (choice->mode == PMC_MODE_SS && next >= 0) {
+			warn_once(
+				"-S samples only CPU %d; for more, add '-c %d -S EVENT' and so on, "
+				"or use 'tally record -a'",
+				cpu, next);
+			return;
+		}
+	}
+}
+
+void make_units(const struct request *request)
+{
+	for (size_t i = 0; i < request->choice_count; i++) {
+		const struct choice *choice = &request->choices[i];
+		struct names names = names_in(request, choice->text);
+		if (PMC_IS_SYSTEM_MODE(choice->mode))
+			make_system_units(choice, &names);
+		else
+			make_unit(choice, &names, PMC_CPU_ANY);
+		while (names.count)
+			free(names.texts[--names.count]);
+	}
+}
