@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+	TRUSTED_RUNS = 5
+};
+
 #define CHOOSE_FIX "measure both alike, or choose what both have with -e and -M"
 
 static const char *name_of(const struct subject *subject)
@@ -153,6 +157,20 @@ static void set_gate(struct comparison *comparison)
 	free(named);
 }
 
+/* Of a value that falls on one of two levels, three runs a side lie wholly apart once in 32. */
+static void note_few_runs(struct comparison *comparison)
+{
+	bool few = false, spread = false;
+	for (size_t i = 0; i < comparison->subject_count; i++) {
+		uint64_t runs = comparison->subjects[i].runs;
+		few |= runs && runs < TRUSTED_RUNS;
+		spread |= runs > 1;
+	}
+	if (few && spread)
+		result_note(&comparison->notes,
+			    "with fewer than %d runs, chance can pass for a change", TRUSTED_RUNS);
+}
+
 static void note_origins(struct comparison *comparison)
 {
 	const struct subject *base = comparison->subjects;
@@ -181,4 +199,5 @@ void comparison_match(struct comparison *comparison)
 	if (!isnan(comparison->fail_above))
 		set_gate(comparison);
 	note_origins(comparison);
+	note_few_runs(comparison);
 }

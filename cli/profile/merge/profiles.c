@@ -3,6 +3,7 @@
 #include "common/fail.h"
 #include "profile/load.h"
 
+#include <ctype.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,7 +104,7 @@ static void add_source(struct profiles *profiles, const struct tally_profile *pr
 	struct origin origin = {info->host, NULL, NO_NUMBER, NO_NUMBER,
 				thread ? (uint32_t)thread->pid : NO_NUMBER};
 	sources_add(&profiles->sources, (struct source){path, path, origin, info->duration_ns});
-	sources_add_command(&profiles->sources, "", path);
+	sources_add_command(&profiles->sources, info->command ? info->command : "", path);
 	profiles->samples += info->samples;
 	profiles->lost += info->lost;
 }
@@ -145,7 +146,9 @@ void profiles_add_log(struct profiles *profiles, const char *path)
 	size_t count;
 	check(tally_profile_notes(profile, &notes, &count));
 	for (size_t i = 0; i < count; i++) {
-		char *note = formatted("%s: %s", path, notes[i]);
+		/* One that starts with a figure is about this log; the others are mostly shared. */
+		bool own = isdigit((unsigned char)*notes[i]);
+		char *note = formatted("%s%s%s", own ? path : "", own ? ": " : "", notes[i]);
 		sources_add_note(&profiles->sources, note);
 		free(note);
 	}

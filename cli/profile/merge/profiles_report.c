@@ -8,6 +8,7 @@
 
 enum {
 	SHOWN_FUNCTIONS = 20,
+	SHOWN_ONE_IN = 200,
 	NAME_COLUMNS = 40
 };
 
@@ -40,17 +41,19 @@ void profiles_print(FILE *out, const struct profiles *profiles)
 {
 	struct sheet sheet = {out, .sources = &profiles->sources};
 	sheet_title(&sheet, "profile");
-	fprintf(out, "%s samples of ", amount_of((double)profiles->all.self.samples, "").text);
+	fprintf(out, "%s samples of ", count_of(profiles->all.self.samples).text);
 	put_text(out, profiles->events[profiles->lead].name);
+	if (profiles->lost)
+		fprintf(out, "; %s records were lost", count_of(profiles->lost).text);
 	fputc('\n', out);
 	sheet_begin(&sheet, "self", "function");
 	add_function(&sheet, profiles, &profiles->all);
 	size_t shown = 0;
 	while (shown < profiles->function_count && shown < SHOWN_FUNCTIONS &&
-	       profiles->functions[shown]->self.period)
+	       profiles->functions[shown]->self.period > profiles->all.self.period / SHOWN_ONE_IN)
 		add_function(&sheet, profiles, profiles->functions[shown++]);
 	sheet_end(&sheet);
-	if (shown == SHOWN_FUNCTIONS && shown < profiles->function_count)
+	if (shown < profiles->function_count)
 		fprintf(out, "\n--json has all %zu functions.\n", profiles->function_count);
 	sheet_notes(&sheet);
 }

@@ -242,12 +242,15 @@ static void add_run(const struct input *input)
 	for (size_t i = 0; i < node_length(notes); i++)
 		sources_add_note(&totals->sources, node_text(node_item(notes, i), ""));
 	uint64_t status = node_count(node_at(root, "exit_status"), 0);
-	if (!totals->exit_status)
+	bool first_failure = !totals->exit_status;
+	if (first_failure)
 		totals->exit_status = status;
 	if (!status || input->merged)
 		return;
 	char *note = formatted("the command of %s failed, with status %" PRIu64,
 			       source_label(&totals->sources, input->first).text, status);
+	if (first_failure)
+		result_note(&totals->sources.notes, "%s", note);
 	sources_add_note(&totals->sources, note);
 	free(note);
 }
