@@ -27,7 +27,7 @@ BEGIN {
 	next
 }
 
-current == "SYNOPSIS" && !after_blank {
+current == "SYNOPSIS" && !after_blank && heading == "" {
 	sub(/^(Usage:)? +/, "")
 	print text($0)
 	next

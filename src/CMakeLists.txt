@@ -15,11 +15,17 @@ function(add_libraries target name folders)
   add_library(${target}_shared SHARED $<TARGET_OBJECTS:${target}_objects>)
   add_library(${target}_static STATIC $<TARGET_OBJECTS:${target}_objects>)
   foreach(library ${target}_shared ${target}_static)
-    target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+    target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
     set_target_properties(${library} PROPERTIES OUTPUT_NAME ${name}
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   endforeach()
+  # The same names serve after find_package() and after FetchContent.
+  add_library(Tally::${name} ALIAS ${target}_shared)
+  add_library(Tally::${name}-static ALIAS ${target}_static)
+  set_target_properties(${target}_shared PROPERTIES EXPORT_NAME ${name})
+  set_target_properties(${target}_static PROPERTIES EXPORT_NAME ${name}-static)
   set_target_properties(${target}_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
   target_link_options(${target}_shared PRIVATE
     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtally.map -Wl,--no-undefined)
@@ -28,6 +34,10 @@ endfunction()
 include(${PROJECT_SOURCE_DIR}/cmake/metrics.cmake)
 embed_metrics(${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
 add_libraries(tally tally "${folders}" ${CMAKE_CURRENT_BINARY_DIR}/built_in_metrics.c)
+
+if(NOT TALLY_TOOLS)
+  return()
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
 embed_page(${CMAKE_CURRENT_BINARY_DIR}/page.c)

@@ -44,6 +44,13 @@ declare -A package_sets=(
 		node-typescript typescript tsc
 		eslint eslint eslint
 		g++ gcc-c++ c++'
+	[package]='dpkg-dev dpkg-dev dpkg-shlibdeps
+		file file file'
+	[install]='git git git
+		groff-base groff groff
+		zsh zsh zsh
+		fish fish fish
+		abigail-tools libabigail abidiff'
 	[bench]='libpapi-dev papi-devel <papi.h>
 		python3 python3 python3
 		linux-perf perf perf'
