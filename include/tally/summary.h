@@ -29,7 +29,9 @@ struct tally_profile_query {
 	/* A tree's roots are these functions, named as in a filter, and other stacks are left out.
 	 */
 	const char *roots;
-	const char *modules; /* a table with self_only has rows only for these, as in a filter */
+	/* If there are any, a table with self_only holds only the code of these functions. */
+	const uint32_t *within;
+	size_t within_count;
 	double least; /* a tree leaves out rows whose total is below this part of every event */
 };
 

@@ -17,6 +17,9 @@ struct frame {
 struct cached_place {
 	uint64_t address, version;
 	uint32_t place;
+	struct {
+		uint32_t caller, stack;
+	} last; /* the latest stack that ended here, or TL_NONE */
 };
 
 /* The last stack of some threads, from its root. The next one mostly starts the same. */
@@ -114,20 +117,19 @@ static struct tally_error *push_callers(struct tl_feed *feed, const struct tally
 	return NULL;
 }
 
-static uint32_t place_of(struct tally_profile *profile, struct tl_walker *walker,
-			 const struct frame *frame)
+static struct cached_place *place_of(struct tally_profile *profile, struct tl_walker *walker,
+				     const struct frame *frame)
 {
-	if (!frame->space)
-		return tl_feed_place(profile, NULL, frame->address);
-	uint64_t version = frame->space->version + 1; /* 0 is an empty entry */
+	/* 0 is the version of an empty entry. */
+	uint64_t version = frame->space ? frame->space->version + 2 : 1;
 	uint64_t hash = (frame->address + (version << 20)) * UINT64_C(0x9e3779b97f4a7c15);
 	struct cached_place *cached = &walker->cache[hash >> (64 - CACHE_BITS)];
 	if (cached->address != frame->address || cached->version != version) {
 		uint32_t place = tl_feed_place(profile, frame->space, frame->address);
 		*cached = (struct cached_place){frame->address, place == TL_NONE ? 0 : version,
-						place};
+						place, .last.stack = TL_NONE};
 	}
-	return cached->place;
+	return cached;
 }
 
 /* TL_NONE without memory. */
@@ -144,13 +146,18 @@ static uint32_t intern_frames(struct tally_profile *profile, struct tl_walker *w
 		trail->depth = 0;
 	trail->root = stack;
 	for (size_t depth = 0; depth < walker->count; depth++) {
-		uint32_t place =
+		struct cached_place *cached =
 			place_of(profile, walker, &walker->frames[walker->count - 1 - depth]);
+		uint32_t place = cached->place;
 		if (depth < trail->depth && trail->steps[depth].place == place) {
 			stack = trail->steps[depth].stack;
 			continue;
 		}
-		stack = extend(profile, stack, place);
+		if (cached->last.stack == TL_NONE || cached->last.caller != stack) {
+			cached->last.caller = stack;
+			cached->last.stack = extend(profile, stack, place);
+		}
+		stack = cached->last.stack;
 		if (stack == TL_NONE)
 			break;
 		if (depth < TRAIL_DEPTH) {

@@ -82,18 +82,28 @@ static struct tally_error *add_all_totals(const struct tl_subjects *subjects,
 	return NULL;
 }
 
+static bool is_within(const struct tally_profile_query *query, uint32_t function)
+{
+	for (size_t i = 0; i < query->within_count; i++)
+		if (query->within[i] == function)
+			return true;
+	return false;
+}
+
 /* Gives TL_NONE for a weight that the query leaves out. */
 static struct tally_error *own_subject(struct tl_subjects *subjects,
 				       const struct tally_profile_weight *weight, uint32_t *subject)
 {
 	if (!tl_subjects_are_code(subjects))
 		return tl_subject_of_weight(subjects, weight, subject);
-	const struct tally_profile_query *query = &subjects->query;
 	uint32_t place = tl_stack_at(subjects->profile, weight->stack)->place;
-	*subject = TL_NONE;
-	if (!subjects->of_place[place].count && query->self_only && query->modules &&
-	    !tl_module_matches(query->modules, subjects->profile, place))
-		return NULL;
+	if (subjects->query.self_only && subjects->query.within_count) {
+		uint32_t function;
+		TL_TRY(tally_profile_function_at(subjects->profile, place, &function));
+		*subject = TL_NONE;
+		if (!is_within(&subjects->query, function))
+			return NULL;
+	}
 	TL_TRY(tl_subjects_list(subjects, place));
 	*subject = subjects->listed[tl_subjects_of_stack(subjects, weight->stack).first];
 	return NULL;

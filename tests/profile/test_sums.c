@@ -103,9 +103,9 @@ static const char *shown(struct tally_profile *profile, struct tally_profile_que
 	return text;
 }
 
-#define TABLE(profile, ...) shown((profile), (struct tally_profile_query){0, __VA_ARGS__}, false)
+#define TABLE(profile, ...) shown((profile), (struct tally_profile_query){.by = __VA_ARGS__}, false)
 #define TREE(profile, ...) \
-	shown((profile), (struct tally_profile_query){0, TALLY_BY_MODULE, __VA_ARGS__}, true)
+	shown((profile), (struct tally_profile_query){.by = TALLY_BY_MODULE, __VA_ARGS__}, true)
 #define SELECT(profile, ...)                                            \
 	tally_profile_select((profile), &(struct tally_profile_filter){ \
 						sizeof(struct tally_profile_filter), __VA_ARGS__})
@@ -149,7 +149,7 @@ TEST(random_stacks_add_up_and_recursion_counts_once)
 			made((struct tally_profile_options){.time_slots = seed % 2 * 7});
 		struct tally_profile_amount sums[MODULES][2][2] = {0};
 		add_random_samples(profile, seed, sums);
-		struct tally_profile_query query = {sizeof(query), TALLY_BY_MODULE};
+		struct tally_profile_query query = {sizeof(query), .by = TALLY_BY_MODULE};
 		struct tally_profile_table *table;
 		assert_ok(tally_profile_table(profile, &query, &table));
 		assert_int_equal(table->row_count, MODULES);
@@ -194,8 +194,6 @@ TEST(trees_lead_to_callees_and_to_callers)
 	assert_string_equal(TREE(profile, .callers = true, .least = 0.4), "d 5/5, .b 4/4, ..a 3/3");
 	assert_string_equal(TABLE(profile, TALLY_BY_MODULE, .by_total = true),
 			    "a 0/7, d 5/6, b 1/5, c 0/2, e 1/1");
-	assert_string_equal(TABLE(profile, TALLY_BY_MODULE, .self_only = true, .modules = "e,b"),
-			    "b 1/1, e 1/1");
 	tally_profile_free(profile);
 }
 

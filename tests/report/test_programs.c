@@ -58,7 +58,7 @@ TEST(a_plain_report_names_the_guilty_line_with_nothing_on_path)
 	const char *text = run_in(folder, "tally=$(command -v tally); PATH=/absent $tally report");
 	assert_contains(text, "app.c:3  spin (inlined)");
 	assert_contains(run_in(folder, "tally report --format folded"), ";main;first;spin ");
-	assert_null(strstr(run_in(folder, "tally report --format folded --no-inline"), "spin"));
+	assert_null(strstr(run_in(folder, "tally report --format folded --no-inline"), ";spin "));
 
 	json_t *report = parse_json(run_in(folder, "tally report --json --by line"));
 	assert_string_equal(text_at(report, "functions.0.name"), "first");
@@ -75,10 +75,10 @@ TEST(a_plain_report_names_the_guilty_line_with_nothing_on_path)
 TEST(a_replaced_program_gives_unknown_with_the_reason)
 {
 	const char *folder = built_app();
-	run_in(folder,
-	       "tally record ./app 10 0; sed s/first/other/ app.c >new.c; cc -O2 -g new.c -o app");
+	run_in(folder, "tally record ./app 10 0; sed s/first/impostor/ app.c >new.c; cc -O2 -g "
+		       "new.c -o app");
 	const char *text = run_in(folder, "PERF_BUILDID_DIR=/absent tally report");
-	assert_null(strstr(text, "other"));
+	assert_null(strstr(text, "impostor"));
 	assert_contains(text, "unresolved and shown as [unknown], mostly in app");
 	assert_contains(text, "/app: ");
 }

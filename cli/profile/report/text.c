@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+	HOT_FUNCTIONS = 3,
 	HOT_LINES = 5,
 	FEW_SAMPLES = 100,
 };
@@ -61,22 +62,26 @@ static void print_header(const struct layout *layout)
 			 "higher rate (-F)");
 }
 
-/* Debug data is slow to read, so the lines that come unasked are those of the hottest module. */
+/* Debug data is slow to read, so lines come unasked only for the top functions of one module. */
 static struct tally_profile_table *find_hot_lines(struct tally_profile *profile,
 						  const struct tally_profile_table *functions)
 {
-	const struct tally_profile_module *module = NULL;
-	for (size_t i = 0; i < functions->row_count && i < HOT_LINES && !module; i++) {
+	uint32_t hottest[HOT_FUNCTIONS], module = 0;
+	size_t count = 0;
+	for (size_t i = 0; i < functions->row_count && i < HOT_FUNCTIONS; i++) {
 		const struct tally_profile_function *function =
 			tally_profile_function(profile, functions->rows[i].id);
-		module = tally_profile_module(profile, function->module);
-		if (module->kernel || !function->symbol)
-			module = NULL;
+		if (!function->symbol || tally_profile_module(profile, function->module)->kernel ||
+		    (count && function->module != module))
+			continue;
+		module = function->module;
+		hottest[count++] = functions->rows[i].id;
 	}
-	if (!module)
+	if (!count)
 		return NULL;
-	struct tally_profile_query query = {sizeof(query), TALLY_BY_LINE, .inlined = true,
-					    .self_only = true, .modules = module->path};
+	struct tally_profile_query query = {sizeof(query),     TALLY_BY_LINE,
+					    .inlined = true,   .self_only = true,
+					    .within = hottest, .within_count = count};
 	struct tally_profile_table *lines;
 	check(tally_profile_table(profile, &query, &lines));
 	return lines;
@@ -94,7 +99,7 @@ static void print_hot_lines(const struct layout *outer, const struct tally_profi
 	struct layout layout = *outer;
 	layout.by = TALLY_BY_LINE;
 	layout.with_totals = false;
-	fputs("\nThe hottest lines of ", layout.out);
+	fputs("\nThe hottest lines of the top functions in ", layout.out);
 	put_text(layout.out, known->module);
 	fputs(":\n", layout.out);
 	print_rows(&layout, known, count);
