@@ -11,11 +11,11 @@ enum {
 TEST(a_command_does_not_differ_from_itself)
 {
 	int alarms = 0;
-	for (int i = 0; i < 2 * TRIALS; i++)
+	for (int i = 0; i < 5 * TRIALS; i++)
 		alarms += has_alarm(output_of(
 			shell("tally compare --json -r 10 'work pages=100' 'work pages=100'"), 0));
-	print_message("%d false alarms in %d trials\n", alarms, 2 * TRIALS);
-	assert_in_range(alarms, 0, 2);
+	print_message("%d false alarms in %d trials\n", alarms, 5 * TRIALS);
+	assert_in_range(alarms, 0, 5);
 }
 
 TEST(two_percent_more_page_faults_are_found_every_time)
