@@ -250,7 +250,9 @@ struct tally_error *tl_export_gprof(struct tl_export *export)
 struct tally_error *tl_export_gprof_wide(struct tl_export *export)
 {
 	TL_CLEANUP(clear) struct gmon gmon = {.export = export};
-	TL_TRY(gather(&gmon));
+	struct tally_error *error = gather(&gmon);
+	if (error || !gmon.bins.items)
+		return error;
 	struct bin *first = gmon.bins.items, *last = first + gmon.bins.count - 1;
 	uint64_t counters = (last->address - first->address) / BIN_SIZE + 1;
 	size_t header_size = 2 * gmon.word_size + 6 * sizeof(uint32_t);
