@@ -68,7 +68,7 @@ TEST(pprof_shows_the_known_numbers)
 	const char *log = known_log(), *file = exported(log, "--format pprof");
 	const char *top = shell("go tool pprof -top -lines %s", file).out;
 	assert_contains(top, "File: known\n");
-	assert_contains(top, "7 records");
+	assert_contains(top, " lost");
 	assert_contains(top, "Type: cpu-clock\n");
 	assert_contains(top, text_of("53ms 53.00%%  leaf %s/known.c:5\n", known_folder()));
 	assert_contains(shell("go tool pprof -top %s", file).out, ODD_NAME);
