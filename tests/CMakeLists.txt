@@ -24,12 +24,14 @@ add_programs(programs/*.c "" test_support)
 add_programs(${PROJECT_SOURCE_DIR}/examples/*.c example- tally_profile_shared)
 add_programs(${PROJECT_SOURCE_DIR}/examples/pmc/*.c example-pmc- pmc)
 
-# Its objects come first on the link line, so the library's src/kernel/perf.c is left out.
-file(GLOB fake CONFIGURE_DEPENDS fake/*.c)
-if(fake)
-  add_library(fake_kernel OBJECT ${fake})
-  target_link_libraries(fake_kernel PRIVATE test_support)
-endif()
+# In a program of faked/, the linker sends these calls through fake/faults.c.
+add_library(fake_kernel OBJECT fake/faults.c)
+target_link_libraries(fake_kernel PRIVATE test_support)
+foreach(name malloc calloc realloc reallocarray strdup strndup asprintf vasprintf open_memstream
+    open openat mmap munmap fork socketpair eventfd epoll_create1 pthread_create
+    tl_perf_open tl_perf_enable tl_perf_disable tl_perf_id tl_perf_set_output tl_perf_read)
+  target_link_options(fake_kernel INTERFACE -Wl,--wrap=${name})
+endforeach()
 
 # Each AREA/test_NAME.c is one cmocka program, called AREA-NAME.
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

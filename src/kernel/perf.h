@@ -1,6 +1,6 @@
 /*
  * The only door to perf_event_open, its ioctls and its mappings. Calls return a negative errno
- * on failure. perf.c holds nothing else, so that a test can link a fake in its place.
+ * on failure. perf.c holds nothing else, so that a test can step in between.
  */
 #ifndef TL_KERNEL_PERF_H
 #define TL_KERNEL_PERF_H

@@ -1,7 +1,6 @@
 /* A meter's life on the calling thread. */
 #include "support/counting.h"
 
-#include <dirent.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -125,16 +124,6 @@ TEST(calls_in_the_wrong_state_say_so)
 	assert_error(tally_meter_part(meter, TALLY_PER_CPU, 0, &part), TALLY_ERROR_INVALID,
 		     "by_cpu");
 	tally_meter_free(meter);
-}
-
-static size_t open_descriptors(void)
-{
-	size_t count = 0;
-	DIR *folder = opendir("/proc/self/fd");
-	while (folder && readdir(folder))
-		count++;
-	assert_true(folder && closedir(folder) == 0);
-	return count;
 }
 
 TEST(a_fifth_breakpoint_is_refused_and_leaves_nothing_open)

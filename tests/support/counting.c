@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 
@@ -91,6 +92,16 @@ const struct tally_part *part_of(struct tally_meter *meter, enum tally_split spl
 const char *watch_spec(size_t word)
 {
 	return text_of("mem:%#jx/8:w", (uintmax_t)(uintptr_t)&watched_words[word]);
+}
+
+size_t open_descriptors(void)
+{
+	size_t count = 0;
+	DIR *folder = opendir("/proc/self/fd");
+	while (folder && readdir(folder))
+		count++;
+	assert_true(folder && closedir(folder) == 0);
+	return count;
 }
 
 void need_event(const char *spec)

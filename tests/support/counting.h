@@ -40,6 +40,8 @@ const struct tally_part *part_of(struct tally_meter *meter, enum tally_split spl
 /* The spec of a breakpoint on writes to one of `watched_words`. */
 const char *watch_spec(size_t word);
 
+size_t open_descriptors(void);
+
 /* These skip the test, with the reason. */
 void need_event(const char *spec);
 void need_root(void);

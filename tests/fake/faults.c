@@ -1,0 +1,114 @@
+#include "fake/faults.h"
+
+#include "kernel/perf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+static __thread long countdown = -1;
+static __thread bool failed;
+static atomic_long mappings;
+
+void fail_after(long calls)
+{
+	countdown = calls;
+	failed = false;
+}
+
+bool stop_failing(void)
+{
+	countdown = -1;
+	return failed;
+}
+
+long live_mappings(void)
+{
+	return mappings;
+}
+
+static bool is_due(void)
+{
+	if (countdown < 0 || countdown--)
+		return false;
+	errno = ENOMEM;
+	return failed = true;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define WRAP(type, name, failure, parameters, arguments)             \
+	type __real_##name parameters;                               \
+	type __wrap_##name parameters;                               \
+	type __wrap_##name parameters                                \
+	{                                                            \
+		return is_due() ? failure : __real_##name arguments; \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* clang-format off */
+WRAP(void *, malloc, NULL, (size_t size), (size))
+WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
+WRAP(void *, realloc, NULL, (void *old, size_t size), (old, size))
+WRAP(void *, reallocarray, NULL, (void *old, size_t count, size_t size), (old, count, size))
+WRAP(char *, strdup, NULL, (const char *text), (text))
+WRAP(char *, strndup, NULL, (const char *text, size_t most), (text, most))
+WRAP(int, vasprintf, -1, (char **text, const char *format, va_list args), (text, format, args))
+WRAP(FILE *, open_memstream, NULL, (char **text, size_t *length), (text, length))
+WRAP(pid_t, fork, -1, (void), ())
+WRAP(int, socketpair, -1, (int domain, int type, int protocol, int *ends), (domain, type, protocol, ends))
+WRAP(int, eventfd, -1, (unsigned first, int flags), (first, flags))
+WRAP(int, epoll_create1, -1, (int flags), (flags))
+WRAP(int, pthread_create, EAGAIN, (pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *context), (thread, attr, run, context))
+WRAP(int, tl_perf_open, -ENOMEM, (const struct perf_event_attr *attr, pid_t pid, int cpu, int leader, unsigned long flags), (attr, pid, cpu, leader, flags))
+WRAP(int, tl_perf_enable, -EIO, (int fd), (fd))
+WRAP(int, tl_perf_disable, -EIO, (int fd), (fd))
+WRAP(int, tl_perf_id, -EIO, (int fd, uint64_t *id), (fd, id))
+WRAP(int, tl_perf_set_output, -EIO, (int fd, int ring_fd), (fd, ring_fd))
+WRAP(ssize_t, tl_perf_read, -EIO, (int fd, void *buffer, size_t size), (fd, buffer, size))
+
+int __wrap_asprintf(char **text, const char *format, ...);
+int __real_openat(int dir, const char *path, int flags, ...);
+int __wrap_openat(int dir, const char *path, int flags, mode_t mode);
+int __wrap_open(const char *path, int flags, mode_t mode);
+void *__real_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
+void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
+int __real_munmap(void *address, size_t size);
+int __wrap_munmap(void *address, size_t size);
+/* clang-format on */
+
+int __wrap_asprintf(char **text, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	int length = __wrap_vasprintf(text, format, args);
+	va_end(args);
+	return length;
+}
+
+int __wrap_openat(int dir, const char *path, int flags, mode_t mode)
+{
+	return is_due() ? -1 : __real_openat(dir, path, flags, mode);
+}
+
+int __wrap_open(const char *path, int flags, mode_t mode)
+{
+	return __wrap_openat(AT_FDCWD, path, flags, mode);
+}
+
+void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	void *memory =
+		is_due() ? MAP_FAILED : __real_mmap(address, size, protection, flags, fd, offset);
+	mappings += memory != MAP_FAILED;
+	return memory;
+}
+
+int __wrap_munmap(void *address, size_t size)
+{
+	mappings--;
+	return __real_munmap(address, size);
+}
