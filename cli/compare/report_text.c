@@ -91,7 +91,7 @@ static const char *verdict_word(const struct measure *measure)
 		{"faster", "slower"}, {"less", "more"}, {"fewer", "more"}, {"lower", "higher"}};
 	const struct change *change = &measure->change;
 	if (change->verdict == VERDICT_UNKNOWN)
-		return change->status == TALLY_UNSUPPORTED ? "" : "cannot tell";
+		return "cannot tell";
 	if (change->verdict == VERDICT_UNCLEAR)
 		return "no clear change";
 	enum measure_kind kind =
@@ -165,6 +165,14 @@ static void put_row(struct page *page, struct row row, bool heading)
 	}
 }
 
+static bool is_unsupported(const struct comparison *comparison, size_t measure)
+{
+	for (size_t i = 0; i < comparison->subject_count; i++)
+		if (comparison->subjects[i].measures[measure].status != TALLY_UNSUPPORTED)
+			return false;
+	return true;
+}
+
 static void put_table(struct page *page, size_t index)
 {
 	const struct subject *base = page->comparison->subjects;
@@ -183,7 +191,8 @@ static void put_table(struct page *page, size_t index)
 	fputc('\n', page->out);
 	put_row(page, heading, true);
 	for (size_t i = 0; i < base->measure_count; i++)
-		put_row(page, row_of(&base->measures[i], &base[index].measures[i]), false);
+		if (!is_unsupported(page->comparison, i))
+			put_row(page, row_of(&base->measures[i], &base[index].measures[i]), false);
 	table_flush(&page->table, page->out);
 }
 
@@ -250,6 +259,23 @@ static void put_conclusion(const struct page *page, size_t index)
 	free(text);
 }
 
+static void put_unsupported(const struct page *page)
+{
+	const struct subject *base = page->comparison->subjects;
+	char *text = NULL;
+	for (size_t i = 0; i < base->measure_count; i++) {
+		if (!is_unsupported(page->comparison, i))
+			continue;
+		char *before = text;
+		text = formatted("%s %s", before ? before : "unsupported, and left out:",
+				 base->measures[i].name);
+		free(before);
+	}
+	if (text)
+		put_paragraph(page, text, true);
+	free(text);
+}
+
 /* A reason that several measures share is given once. */
 static void put_reasons(const struct page *page)
 {
@@ -258,7 +284,7 @@ static void put_reasons(const struct page *page)
 	for (size_t n = 1; n < comparison->subject_count; n++)
 		for (size_t i = 0; i < comparison->subjects[n].measure_count; i++) {
 			const struct change *change = &comparison->subjects[n].measures[i].change;
-			if (change->why && change->status != TALLY_UNSUPPORTED)
+			if (change->why && !is_unsupported(comparison, i))
 				result_note(&reasons, "cannot tell: %s", change->why);
 		}
 	for (size_t i = 0; i < reasons.note_count; i++)
@@ -284,6 +310,7 @@ void comparison_print(FILE *out, const struct comparison *comparison)
 		false);
 	fputs(page.markdown ? "" : style(out, STYLE_PLAIN), out);
 	put_reasons(&page);
+	put_unsupported(&page);
 	for (size_t i = 0; i < comparison->notes.note_count; i++)
 		put_paragraph(&page, comparison->notes.notes[i], true);
 }

@@ -143,7 +143,7 @@ bool saved_next(struct saved_file *file, struct node *root)
 	parse(file);
 	*root = (struct node){file, file->root, "", NULL};
 	struct node format = node_at(*root, "format");
-	if (!json_is_integer(format.json))
+	if (!json_is_number(format.json))
 		saved_refuse(file, "save one with 'tally stat --json -o FILE'",
 			     "it is not a result of Tally");
 	if (node_count(format, 0) != 1)
@@ -202,9 +202,10 @@ double node_real(struct node node, double if_absent)
 
 uint64_t node_count(struct node node, uint64_t if_absent)
 {
-	if (node.json && !json_is_integer(node.json))
+	uint64_t count = node_sum(node, 1, 1);
+	if ((double)count != node_real(node, 0))
 		node_damaged(node, "is not a whole number");
-	return node.json ? node_sum(node, 1, 1) : if_absent;
+	return node.json ? count : if_absent;
 }
 
 uint64_t node_sum(struct node node, uint64_t runs, double scale)
