@@ -93,6 +93,8 @@ static struct change judge(const struct measure *before, const struct measure *a
 	bool one_spread = before->variation.runs < 2 || after->variation.runs < 2;
 	double critical = student_critical(risk, one_spread ? a.freedom : freedom_of(a, b));
 	set_interval(&change, a, b, critical);
+	if (after->kind != MEASURE_METRIC && change.low < -100)
+		change.low = -100;
 	change.verdict = surely_above(a, b, 1, critical)   ? VERDICT_HIGHER
 			 : surely_above(b, a, 1, critical) ? VERDICT_LOWER
 							   : VERDICT_UNCLEAR;

@@ -141,7 +141,7 @@ static void arrange(struct comparison *comparison, const struct subject *model, 
 static void set_gate(struct comparison *comparison)
 {
 	const struct subject *base = comparison->subjects;
-	bool *named = allocated(calloc(base->measure_count, sizeof(bool)));
+	bool *named = allocated(calloc(base->measure_count + 1, sizeof(bool)));
 	if (comparison->gate)
 		mark(base, comparison->gate, named);
 	for (size_t n = 1; n < comparison->subject_count; n++)
