@@ -1,0 +1,255 @@
+/* Logs that libpmc writes, as pmclog reads them. */
+#include "support/pmc.h"
+#include "support/shell.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	TYPES = PMCLOG_TYPE_PMCALLOCATEDYN + 1
+};
+
+struct contents {
+	size_t counts[TYPES], records;
+	struct pmclog_ev *last[TYPES];
+	size_t samples; /* of one PMC */
+	uint64_t switched;
+	enum pmclog_state end;
+};
+
+static const char *log_path;
+
+static void start_log(void)
+{
+	log_path = text_of("%s/log", scratch_folder());
+	int fd = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	assert_pmc(pmc_configure_logfile(fd));
+	close(fd);
+}
+
+static void take_records(void *parser, pmc_id_t pmc, struct contents *contents)
+{
+	static struct pmclog_ev event, last[TYPES];
+	while (pmclog_read(parser, &event) == 0) {
+		assert_int_equal(event.pl_type == PMCLOG_TYPE_INITIALIZE, !contents->records);
+		assert_int_equal(event.pl_count, ++contents->records);
+		contents->counts[event.pl_type]++;
+		last[event.pl_type] = event;
+		contents->last[event.pl_type] = &last[event.pl_type];
+		if (event.pl_type == PMCLOG_TYPE_CALLCHAIN)
+			contents->samples += event.pl_u.pl_cc.pl_pmcid == pmc;
+		if (event.pl_type == PMCLOG_TYPE_PROCCSW)
+			contents->switched += event.pl_u.pl_c.pl_value;
+		if (event.pl_type == PMCLOG_TYPE_PMCALLOCATE && event.pl_u.pl_a.pl_pmcid == pmc)
+			assert_string_equal(event.pl_u.pl_a.pl_evname, "page-faults");
+	}
+	contents->end = event.pl_state;
+}
+
+static struct contents read_log(pmc_id_t pmc)
+{
+	int fd = open(log_path, O_RDONLY | O_CLOEXEC);
+	struct contents contents = {0};
+	void *parser = pmclog_open(fd);
+	assert_non_null(parser);
+	take_records(parser, pmc, &contents);
+	pmclog_close(parser);
+	close(fd);
+	return contents;
+}
+
+static const struct pmclog_ev *only(const struct contents *contents, enum pmclog_type type)
+{
+	if (!contents->last[type] || contents->counts[type] != 1)
+		FAIL("%zu records of type %d", contents->counts[type], type);
+	return contents->last[type];
+}
+
+static pmc_id_t log_100_samples(uint32_t flags)
+{
+	start_log();
+	pmc_id_t pmc = lone_pmc("page-faults", PMC_MODE_TS, flags, PMC_CPU_ANY, 1000);
+	count_pages(pmc, 100500);
+	assert_pmc(pmc_writelog(0xfeed));
+	assert_pmc(pmc_close_logfile());
+	return pmc;
+}
+
+TEST(sampling_needs_a_log)
+{
+	pmc_id_t pmc = lone_pmc("page-faults", PMC_MODE_TS, 0, PMC_CPU_ANY, 100);
+	assert_refused(pmc_start(pmc), EDOOFUS, "needs a log");
+	assert_refused(pmc_writelog(1), EINVAL, "no log");
+	assert_refused(pmc_flush_logfile(), EINVAL, "no log");
+	assert_refused(pmc_configure_logfile(9999), EBADF, "not open");
+	start_log();
+	assert_refused(pmc_configure_logfile(1), EBUSY, "already");
+	assert_pmc(pmc_start(pmc));
+}
+
+TEST(samples_carry_the_handle_and_their_callers)
+{
+	pmc_id_t pmc = log_100_samples(PMC_F_CALLCHAIN);
+	struct contents contents = read_log(pmc);
+	assert_int_equal(contents.end, PMCLOG_EOF);
+	assert_in_range(contents.samples, 98, 104);
+	assert_int_equal(value_of(pmc), contents.samples);
+	assert_int_equal(only(&contents, PMCLOG_TYPE_PMCALLOCATE)->pl_u.pl_a.pl_rate, 1000);
+	assert_int_equal(only(&contents, PMCLOG_TYPE_PMCATTACH)->pl_u.pl_t.pl_pid, getpid());
+	assert_int_equal(only(&contents, PMCLOG_TYPE_PMCDETACH)->pl_u.pl_d.pl_pmcid, pmc);
+	assert_int_equal(only(&contents, PMCLOG_TYPE_USERDATA)->pl_u.pl_u.pl_userdata, 0xfeed);
+	assert_int_equal(only(&contents, PMCLOG_TYPE_CLOSELOG)->pl_count, contents.records);
+	const struct pmclog_ev *sample = contents.last[PMCLOG_TYPE_CALLCHAIN];
+	assert_true(sample && sample->pl_u.pl_cc.pl_npc > 2 &&
+		    PMC_CALLCHAIN_CPUFLAGS_TO_USERMODE(sample->pl_u.pl_cc.pl_cpuflags));
+	assert_contains(shell("tally report -i %s", log_path).out, "touch_pages");
+}
+
+TEST(a_log_may_be_fed_in_any_pieces)
+{
+	pmc_id_t pmc = log_100_samples(0);
+	struct contents whole = read_log(pmc), fed = {0};
+	int fd = open(log_path, O_RDONLY | O_CLOEXEC);
+	void *parser = pmclog_open(PMCLOG_FD_NONE);
+	take_records(parser, pmc, &fed);
+	assert_int_equal(fed.end, PMCLOG_REQUIRE_DATA);
+	char bytes[64];
+	uint64_t seed = 3;
+	for (ssize_t size = 1; size > 0;) {
+		size = read(fd, bytes, 1 + random_below(&seed, sizeof(bytes)));
+		assert_pmc(pmclog_feed(parser, bytes, (int)size));
+		take_records(parser, pmc, &fed);
+	}
+	pmclog_close(parser);
+	close(fd);
+	assert_int_equal(fed.end, PMCLOG_EOF);
+	assert_memory_equal(fed.counts, whole.counts, sizeof(fed.counts));
+}
+
+TEST(a_cut_log_has_no_closing_record_and_junk_is_an_error)
+{
+	pmc_id_t pmc = log_100_samples(0);
+	shell("truncate -s $(($(wc -c <%s) - 2001)) %s", log_path, log_path);
+	struct contents contents = read_log(pmc);
+	assert_int_equal(contents.end, PMCLOG_EOF);
+	assert_in_range(contents.samples, 1, 97);
+	assert_int_equal(contents.counts[PMCLOG_TYPE_CLOSELOG], 0);
+	log_path = write_file(scratch_folder(), "junk", "this is not a log of any kind\n");
+	assert_int_equal(read_log(pmc).end, PMCLOG_ERROR);
+}
+
+TEST(a_flush_shows_the_samples_of_a_new_period)
+{
+	start_log();
+	pmc_id_t pmc = lone_pmc("page-faults", PMC_MODE_TS, 0, PMC_CPU_ANY, 0);
+	count_pages(pmc, 100);
+	assert_refused(pmc_set(pmc, 0), EINVAL, "period");
+	assert_pmc(pmc_set(pmc, 1000));
+	count_pages(pmc, 20500);
+	assert_pmc(pmc_flush_logfile());
+	assert_in_range(read_log(pmc).samples, 18, 23);
+}
+
+TEST(a_group_samples_and_counts_at_once)
+{
+	need_root();
+	start_log();
+	int cpu = sched_getcpu();
+	move_to_cpu(cpu);
+	uint32_t group = new_group(), count = 2;
+	pmc_id_t leader = join(group, true, "page-faults", PMC_MODE_SC, 0, cpu);
+	pmc_id_t member = join(group, false, "page-faults", PMC_MODE_SS, 0, cpu);
+	assert_pmc(pmc_group_commit(group));
+	count_pages(leader, 10000);
+	move_to_cpu(-1);
+	struct pmc_group_member members[2];
+	assert_pmc(pmc_group_read(leader, &count, members, NULL));
+	assert_true(members[0].pm_value >= 10000 && !members[0].pm_mflags);
+	assert_int_equal(members[1].pm_mflags, PMC_GROUP_MEMBER_F_SAMPLES);
+	assert_int_equal(members[1].pm_value, members[0].pm_value / 100);
+	assert_int_equal(read_log(member).samples, members[1].pm_value);
+}
+
+/* Runs a line of sh under a PMC, and closes the log. */
+static pid_t run_under(pmc_id_t pmc, const char *line)
+{
+	struct tally_command *command;
+	const struct tally_exit *exit;
+	char *argv[] = {text_of("sh"), text_of("-c"), text_of("%s", line), NULL};
+	assert_ok(tally_command_new(argv, NULL, &command));
+	pid_t pid = tally_command_pid(command);
+	assert_pmc(pmc_attach(pmc, pid));
+	assert_pmc(pmc_start(pmc));
+	assert_ok(tally_command_run(command));
+	assert_ok(tally_command_wait(command, true, &exit));
+	assert_int_equal(exit->status, 0);
+	tally_command_free(command);
+	assert_pmc(pmc_close_logfile());
+	return pid;
+}
+
+TEST(counts_are_logged_at_exits_and_switches)
+{
+	need_root();
+	start_log();
+	pmc_id_t pmc = counter_of("page-faults", PMC_F_LOG_PROCEXIT | PMC_F_LOG_PROCCSW);
+	pid_t pid = run_under(pmc, text_of("exec %s pages=20000 sleep=5 pages=10000 sleep=5",
+					   shell("printf %%s $(command -v work)").out));
+	struct contents contents = read_log(pmc);
+	const struct pmclog_ev_procexit *exit = &only(&contents, PMCLOG_TYPE_PROCEXIT)->pl_u.pl_e;
+	assert_int_equal(exit->pl_pid, pid);
+	assert_int_equal(exit->pl_value, value_of(pmc));
+	assert_in_range(contents.switched, 30000, exit->pl_value);
+}
+
+TEST(a_missed_child_is_logged_with_the_leader)
+{
+	need_root();
+	const char *folder = scratch_folder();
+	shell("cd %s; cp /bin/sleep .; chown 65534 sleep; chmod u+s sleep", folder);
+	start_log();
+	struct group group = committed("page-faults", 2, PMC_F_DESCENDANTS);
+	run_under(group.pmcs[0], text_of("cd %s; ./sleep 0 & echo $! >pid; wait", folder));
+	struct contents contents = read_log(group.pmcs[0]);
+	const struct pmclog_ev *miss = only(&contents, PMCLOG_TYPE_PMCGROUPINHERITMISS);
+	assert_int_equal(miss->pl_u.pl_gim.pl_pmcid, group.pmcs[0]);
+	assert_int_equal(miss->pl_u.pl_gim.pl_pid,
+			 strtol(shell("cat %s/pid", folder).out, NULL, 10));
+}
+
+TEST(a_record_of_no_pmc_has_the_invalid_handle)
+{
+	start_log();
+	pmc_id_t pmc = lone_pmc("page-faults", PMC_MODE_TS, 0, PMC_CPU_ANY, 1000);
+	run_under(pmc, "true");
+	struct contents contents = read_log(pmc);
+	assert_int_equal(only(&contents, PMCLOG_TYPE_PROCEXEC)->pl_u.pl_x.pl_pmcid, PMC_ID_INVALID);
+}
+
+TEST(a_full_disk_is_reported)
+{
+	int fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
+	int result = pmc_configure_logfile(fd) < 0 ? -1 : pmc_writelog(1), errnum = errno;
+	close(fd);
+	assert_int_equal(result, -1);
+	assert_int_equal(errnum, ENOSPC);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		PMC_TEST(sampling_needs_a_log),
+		PMC_TEST(samples_carry_the_handle_and_their_callers),
+		PMC_TEST(a_log_may_be_fed_in_any_pieces),
+		PMC_TEST(a_cut_log_has_no_closing_record_and_junk_is_an_error),
+		PMC_TEST(a_flush_shows_the_samples_of_a_new_period),
+		PMC_TEST(a_group_samples_and_counts_at_once),
+		PMC_TEST(counts_are_logged_at_exits_and_switches),
+		PMC_TEST(a_missed_child_is_logged_with_the_leader),
+		PMC_TEST(a_record_of_no_pmc_has_the_invalid_handle),
+		PMC_TEST(a_full_disk_is_reported),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
