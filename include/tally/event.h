@@ -65,6 +65,8 @@ enum tally_event_flag {
 	TALLY_EVENT_OPERANDS = 2,
 	/* As with the modifier D, but the names stay as they were typed. */
 	TALLY_EVENT_PINNED = 4,
+	/* Other meters are expected to compete: waiting for their counters is no fault. */
+	TALLY_EVENT_TAKES_TURNS = 8,
 };
 
 struct tally_event_options {

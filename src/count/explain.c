@@ -160,7 +160,8 @@ struct tally_error *tl_explain_slot(struct tally_meter *meter, const struct tl_s
 				    "'%s' is pinned, and lost its counter to other pinned events",
 				    tally_events_get(meter->events, event)->spec);
 	}
-	if (!group->multiplexed && !slot->rotated)
+	bool expected = tl_events_get(meter->events, event)->flags & TALLY_EVENT_TAKES_TURNS;
+	if (!group->multiplexed && !slot->rotated && !expected)
 		return !slot->steered && first_time(meter, event, SAID_HELD)
 			       ? explain_held(meter, slot, reading)
 			       : NULL;
@@ -177,7 +178,7 @@ struct tally_error *tl_explain_total(struct tally_meter *meter, size_t event)
 	const struct tally_reading *total = &state->total;
 	uint64_t longest_ns = state->longest_ns;
 	state->longest_ns = 0;
-	if (total->status == TALLY_ESTIMATE && !total->bounded &&
+	if (total->status == TALLY_ESTIMATE && !total->bounded && !meter->options.no_intervals &&
 	    first_time(meter, event, SAID_UNBOUNDED))
 		TL_TRY(tl_notes_add(&meter->notes, "some estimates have no 95%% interval: %s",
 				    tl_turns_follow_counts(&meter->turns)

@@ -205,8 +205,8 @@ struct tally_error *tally_events_add(struct tally_events *events, const char *sp
 {
 	struct batch batch = {.events = events, .first = events->count};
 	TL_TRY(TL_COPY_OPTIONS(&batch.options, options));
-	if (batch.options.flags &
-	    ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS | TALLY_EVENT_PINNED))
+	if (batch.options.flags & ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS |
+					      TALLY_EVENT_PINNED | TALLY_EVENT_TAKES_TURNS))
 		return tl_error(TALLY_ERROR_INVALID, "unknown event flags %#x",
 				batch.options.flags);
 	size_t note_count = events->notes.count;

@@ -196,7 +196,8 @@ static struct tally_error *report(struct tl_planner *planner, const struct tl_sk
 	if (!sketch->shut_out)
 		return NULL;
 	struct tally_error *error = explain_shut_out(sketch);
-	if (planner->no_multiplexing || (sketch->braced && !sketch->pinned))
+	bool may_wait = sketch->pinned || sketch->host->event->flags & TALLY_EVENT_TAKES_TURNS;
+	if (planner->no_multiplexing || (sketch->braced && !may_wait))
 		return error;
 	struct tally_error *failure = tl_notes_add(&planner->plan->notes, "%s", error->message);
 	tally_error_free(error);
