@@ -53,6 +53,22 @@ TEST(a_full_pmu_is_enospc_without_the_mux_flag)
 		       "does not fit");
 }
 
+TEST(a_group_waits_until_pinned_pmcs_make_room)
+{
+	need_six_counters();
+	pmc_id_t pinned = committed(EVENT, 4, 0).pmcs[0];
+	pmc_id_t waiting = committed(EVENT, 4, PMC_F_GROUP_MUX).pmcs[0];
+	assert_pmc(pmc_start(pinned));
+	assert_pmc(pmc_start(waiting));
+	run_instructions(LOOP / 4);
+	uint64_t value, enabled, running;
+	assert_pmc(pmc_read_pair(waiting, &value, &enabled, &running));
+	assert_true(enabled > 0 && running == 0 && value == 0);
+	assert_pmc(pmc_release(pinned));
+	run_instructions(LOOP);
+	assert_near(value_of(waiting), LOOP, 2);
+}
+
 TEST(running_pmcs_fill_every_counter_and_no_more)
 {
 	need_six_counters();
@@ -116,6 +132,7 @@ TEST(three_groups_multiplex_and_show_their_residency)
 				    LOOP)
 				    .err;
 	print_message("%s", table);
+	assert_null(strstr(table, "held elsewhere"));
 	const size_t counts[] = {0, 3, 4, 5, 7, 8, 9}, residencies[] = {2, 6, 10};
 	for (size_t i = 0; i < 7; i++) {
 		uint64_t sum = 0;
@@ -216,6 +233,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		PMC_TEST(the_examples_count_and_sample_their_loops),
 		PMC_TEST(a_full_pmu_is_enospc_without_the_mux_flag),
+		PMC_TEST(a_group_waits_until_pinned_pmcs_make_room),
 		PMC_TEST(running_pmcs_fill_every_counter_and_no_more),
 		PMC_TEST(groups_take_turns_whole_and_keep_their_handles),
 		PMC_TEST(a_count_that_lost_its_counter_is_refused),

@@ -27,7 +27,9 @@ static int add_braces(const struct unit *unit, const char *lead, const char *suf
 
 int unit_add_events(const struct unit *unit, const char *lead, struct tally_events *events)
 {
-	return add_braces(unit, lead, "", unit->flags & PMC_F_GROUP_MUX ? 0 : TALLY_EVENT_PINNED,
+	return add_braces(unit, lead, "",
+			  unit->flags & PMC_F_GROUP_MUX ? TALLY_EVENT_TAKES_TURNS
+							: TALLY_EVENT_PINNED,
 			  events);
 }
 

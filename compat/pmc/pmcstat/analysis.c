@@ -2,6 +2,7 @@
 #include "pmcstat/pmcstat.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <tally/export.h>
@@ -137,7 +138,8 @@ static void show_tops(struct analysis *analysis)
 	};
 	size_t events = tally_profile_info(analysis->profile)->event_count, most_rows = SIZE_MAX;
 	struct winsize window;
-	if (events && !analysis->request->log_from &&
+	const char *terminal = getenv("TERM");
+	if (events && !analysis->request->log_from && terminal && strcmp(terminal, "dumb") != 0 &&
 	    ioctl(fileno(out), TIOCGWINSZ, &window) == 0) {
 		size_t lines = window.ws_row / events;
 		most_rows = lines > OTHER_LINES ? lines - OTHER_LINES : most_rows;
