@@ -228,6 +228,26 @@ TEST(a_record_of_no_pmc_has_the_invalid_handle)
 	assert_int_equal(only(&contents, PMCLOG_TYPE_PROCEXEC)->pl_u.pl_x.pl_pmcid, PMC_ID_INVALID);
 }
 
+TEST(a_program_may_read_its_own_log_from_a_full_pipe)
+{
+	int ends[2];
+	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+	assert_true(fcntl(ends[1], F_SETPIPE_SZ, 4096) > 0);
+	assert_pmc(pmc_configure_logfile(ends[1]));
+	close(ends[1]);
+	pmc_id_t pmc = lone_pmc("page-faults", PMC_MODE_TS, 0, PMC_CPU_ANY, 100);
+	count_pages(pmc, 50000);
+	assert_pmc(pmc_flush_logfile());
+	assert_pmc(pmc_close_logfile());
+	struct contents contents = {0};
+	void *parser = pmclog_open(ends[0]);
+	take_records(parser, pmc, &contents);
+	pmclog_close(parser);
+	close(ends[0]);
+	assert_int_equal(contents.counts[PMCLOG_TYPE_CLOSELOG], 1);
+	assert_in_range(contents.samples, 498, 520);
+}
+
 TEST(a_full_disk_is_reported)
 {
 	int fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
@@ -249,6 +269,7 @@ int main(void)
 		PMC_TEST(counts_are_logged_at_exits_and_switches),
 		PMC_TEST(a_missed_child_is_logged_with_the_leader),
 		PMC_TEST(a_record_of_no_pmc_has_the_invalid_handle),
+		PMC_TEST(a_program_may_read_its_own_log_from_a_full_pipe),
 		PMC_TEST(a_full_disk_is_reported),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -189,10 +189,10 @@ struct pmclog_ev {
 /* A parser of a descriptor, which the caller keeps, or with PMCLOG_FD_NONE of fed bytes. */
 void *pmclog_open(int fd);
 /* The bytes are copied. A length of 0 ends them. */
-int pmclog_feed(void *parser, char *bytes, int length);
+int pmclog_feed(void *cookie, char *bytes, int length);
 /* Returns 0 with a record, or -1 with the reason in pl_state. */
-int pmclog_read(void *parser, struct pmclog_ev *event);
-void pmclog_close(void *parser);
+int pmclog_read(void *cookie, struct pmclog_ev *event);
+void pmclog_close(void *cookie);
 
 #ifdef __cplusplus
 }

@@ -1,20 +1,29 @@
 /* The log calls, and the thread that moves samples into the log. */
 #include "core/journal.h"
 #include "lib/entry.h"
+#include "lib/spool.h"
 
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+enum {
+	EXIT_PATIENCE_MS = 5000
+};
+
 /* The thread frees this, so that closing the log need not wait for it. */
 static struct drainer {
 	int wakeup, samples;
+	struct spool spool;
 } * drainer;
+
+static atomic_int thread_count;
 
 static bool has_work(void)
 {
@@ -30,18 +39,34 @@ static struct {
 	char cause[256];
 } deferred;
 
+static void defer_failure(const struct drainer *self)
+{
+	if (drainer != self || deferred.errnum)
+		return;
+	deferred.errnum = errno;
+	snprintf(deferred.cause, sizeof(deferred.cause), "%s", pmc_error_np());
+}
+
 /* Gives false once the log is closed. */
 static bool drain_once(const struct drainer *self, int *timeout)
 {
 	LOCKED();
 	if (drainer != self)
 		return false;
-	if (!deferred.errnum && journal_drain() < 0) {
-		deferred.errnum = errno;
-		snprintf(deferred.cause, sizeof(deferred.cause), "%s", pmc_error_np());
-	}
+	if (!deferred.errnum && journal_drain() < 0)
+		defer_failure(self);
 	*timeout = has_work() && !deferred.errnum ? DRAIN_MS : -1;
 	return true;
+}
+
+static void free_drainer(struct drainer *self)
+{
+	int errnum = errno;
+	spool_close(&self->spool);
+	if (self->wakeup >= 0)
+		close(self->wakeup);
+	free(self);
+	errno = errnum;
 }
 
 static void *drain(void *context)
@@ -49,37 +74,45 @@ static void *drain(void *context)
 	struct drainer *self = context;
 	struct pollfd polls[] = {{self->wakeup, POLLIN, 0}, {self->samples, POLLIN, 0}};
 	int timeout = -1;
-	do {
+	for (bool open = true; open;) {
 		eventfd_t wakeups;
 		poll(polls, timeout < 0 ? 1 : 2, timeout);
 		eventfd_read(self->wakeup, &wakeups);
-	} while (drain_once(self, &timeout));
-	close(self->wakeup);
-	free(self);
+		open = drain_once(self, &timeout);
+		if (spool_send(&self->spool) < 0) {
+			LOCKED();
+			defer_failure(self);
+		}
+	}
+	free_drainer(self);
+	thread_count--;
 	return NULL;
 }
 
 static int spawn(struct drainer *made)
 {
 	made->samples = profiling.recorder_fd(journal.recorder);
-	if ((made->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
-		return errno;
 	sigset_t all, before; /* the program's signals are for its own threads */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	pthread_t thread;
-	int errnum = pthread_create(&thread, NULL, drain, made);
+	made->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	int errnum = made->wakeup < 0 ? errno : pthread_create(&thread, NULL, drain, made);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (errnum)
-		close(made->wakeup);
-	else
-		pthread_detach(thread);
-	return errnum;
+	if (made->wakeup < 0 || errnum) {
+		journal_close();
+		return refuse(errnum, "cannot start the log's thread: %s", strerror(errnum));
+	}
+	thread_count++;
+	pthread_detach(thread);
+	return 0;
 }
 
 static void close_at_exit(void)
 {
 	pmc_close_logfile();
+	for (int ms = 0; thread_count && ms < EXIT_PATIENCE_MS; ms++)
+		poll(NULL, 0, 1);
 }
 
 static int open_log(int fd)
@@ -87,16 +120,16 @@ static int open_log(int fd)
 	static bool closes_at_exit;
 	if (journal_is_open())
 		return refuse(EBUSY, "this process has a log already");
-	TRY(journal_open(fd));
+	struct drainer *made = malloc(sizeof(*made));
+	if (!made)
+		return no_memory();
+	made->wakeup = -1;
+	if ((fd = spool_open(&made->spool, fd)) < 0 || journal_open(fd) < 0 || spawn(made) < 0) {
+		free_drainer(made);
+		return -1;
+	}
 	closes_at_exit = closes_at_exit || atexit(close_at_exit) == 0;
 	deferred.errnum = 0;
-	struct drainer *made = malloc(sizeof(*made));
-	int errnum = made ? spawn(made) : ENOMEM;
-	if (errnum) {
-		free(made);
-		journal_close();
-		return refuse(errnum, "cannot start the log's thread: %s", strerror(errnum));
-	}
 	drainer = made;
 	return 0;
 }
@@ -110,6 +143,7 @@ void logfile_wake(void)
 void logfile_forget(void)
 {
 	drainer = NULL;
+	thread_count = 0;
 	journal = (struct journal){0};
 }
 
@@ -147,6 +181,7 @@ int pmc_flush_logfile(void)
 	ENTER();
 	TRY(check_open());
 	TRY(report_deferred());
+	logfile_wake();
 	return journal_drain();
 }
 
@@ -155,6 +190,7 @@ int pmc_writelog(uint32_t data)
 	ENTER();
 	TRY(check_open());
 	TRY(report_deferred());
+	logfile_wake();
 	TRY(journal_drain());
 	TRY(journal_mark(TALLY_LOG_USER_DATA, getpid(),
 			 (struct tally_log_mark){PMC_ID_INVALID, .value = data}));
