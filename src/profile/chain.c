@@ -4,7 +4,7 @@
 
 enum {
 	MAX_FRAMES = 8192, /* as many as fit in a record */
-	CACHE_BITS = 14,
+	CACHE_BITS = 16,
 	TRAILS = 16,
 	TRAIL_DEPTH = 256,
 };

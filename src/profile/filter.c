@@ -157,6 +157,7 @@ struct tally_error *tally_profile_weights(struct tally_profile *profile,
 					  const struct tally_profile_weight **weights,
 					  size_t *count)
 {
+	TL_TRY(tl_profile_settle_weights(profile));
 	if (profile->filter && !profile->selection_fresh)
 		TL_TRY(apply(profile));
 	*weights = profile->filter ? profile->selected : profile->weights.items;

@@ -80,6 +80,7 @@ void tally_profile_free(struct tally_profile *profile)
 
 void tally_profile_clear(struct tally_profile *profile)
 {
+	profile->waiting_count = 0;
 	tl_pool_clear(&profile->weights);
 	tl_pool_clear(&profile->stacks);
 	if (profile->feed) {
@@ -106,10 +107,29 @@ static struct tally_error *add_to(struct tl_pool *weights, struct tally_profile_
 	return NULL;
 }
 
+struct tally_error *tl_profile_settle_weights(struct tally_profile *profile)
+{
+	struct tl_pool *pool = &profile->weights;
+	const struct tally_profile_weight *items = pool->items;
+	size_t count = profile->waiting_count, homes[TL_WEIGHT_BATCH];
+	profile->waiting_count = 0;
+	for (size_t i = 0; pool->count && i < count; i++) {
+		homes[i] = tl_pool_home(pool, &profile->waiting[i], WEIGHT_KEY_SIZE);
+		__builtin_prefetch(&pool->slots[homes[i]]);
+	}
+	for (size_t i = 0; pool->count && i < count; i++)
+		__builtin_prefetch(&items[TL_MAX(pool->slots[homes[i]], 1) - 1]);
+	for (size_t i = 0; i < count; i++)
+		TL_TRY(add_to(pool, profile->waiting[i]));
+	return NULL;
+}
+
 struct tally_error *tl_profile_weigh(struct tally_profile *profile,
 				     const struct tally_profile_weight *weight)
 {
-	TL_TRY(add_to(&profile->weights, *weight));
+	if (profile->waiting_count == TL_WEIGHT_BATCH)
+		TL_TRY(tl_profile_settle_weights(profile));
+	profile->waiting[profile->waiting_count++] = *weight;
 	tl_amount_add(&profile->events[weight->event].public.all, weight->amount);
 	profile->info.samples += weight->amount.samples;
 	profile->selection_fresh = false;
@@ -118,6 +138,7 @@ struct tally_error *tl_profile_weigh(struct tally_profile *profile,
 
 static struct tally_error *widen_slots(struct tally_profile *profile)
 {
+	TL_TRY(tl_profile_settle_weights(profile));
 	TL_CLEANUP(tl_pool_clear) struct tl_pool other = {0};
 	for (uint32_t i = 0; i < profile->weights.count; i++) {
 		struct tally_profile_weight weight =

@@ -55,7 +55,8 @@ struct tl_feed_module {
 };
 
 enum {
-	TL_LATE_TASKS = 1024
+	TL_LATE_TASKS = 1024,
+	TL_WEIGHT_BATCH = 64,
 };
 
 /* The log that is being added. */
@@ -82,6 +83,9 @@ struct tally_profile {
 	struct tl_symbols **symbols; /* one for each log */
 
 	struct tl_pool texts, places, stacks, weights, functions, modules_by_build;
+	/* Weights join their pool in batches, so that their cache misses overlap. */
+	struct tally_profile_weight waiting[TL_WEIGHT_BATCH];
+	size_t waiting_count;
 	struct tl_profile_event *events;
 	struct tally_profile_thread *threads;
 	struct tl_profile_module *modules;
@@ -124,6 +128,7 @@ static inline bool tl_amount_is_zero(struct tally_profile_amount amount)
 struct tally_error *tl_profile_keep(struct tally_profile *profile, const char **text);
 struct tally_error *tl_profile_weigh(struct tally_profile *profile,
 				     const struct tally_profile_weight *weight);
+struct tally_error *tl_profile_settle_weights(struct tally_profile *profile);
 /* The slot of a time since the log's first sample. Widens the slots if need be. */
 struct tally_error *tl_profile_slot(struct tally_profile *profile, uint64_t ns, uint32_t *slot);
 
