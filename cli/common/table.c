@@ -66,6 +66,15 @@ static void shorten(struct table_cell *cell, size_t room)
 	cell->width = put_text(NULL, text);
 }
 
+void table_shorten(struct table *table, FILE *out, size_t room)
+{
+	size_t at = table->cell_count - 1;
+	if (!terminal_width(out) || table->cells[at].width <= room)
+		return;
+	shorten(&table->cells[at], room);
+	table->widths[at % strlen(table->alignment)] = room;
+}
+
 static void fit(struct table *table, size_t width)
 {
 	const size_t least = 24;

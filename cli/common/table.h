@@ -22,6 +22,8 @@ struct table {
 /* Adds the next cell; rows fill from left to right. */
 __attribute__((format(printf, 3, 4))) void table_add(struct table *table, enum style which,
 						     const char *format, ...);
+/* On a terminal, cuts the middle out of the latest cell if it is wider than `room`. */
+void table_shorten(struct table *table, FILE *out, size_t room);
 void table_skip(struct table *table);
 /* Leaves the rest of a started row empty. */
 void table_end_row(struct table *table);

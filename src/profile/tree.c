@@ -26,6 +26,7 @@ static void clear_tree(struct tree *tree)
 
 static struct node node_at(const struct tree *tree, uint32_t index)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a pool with a node has items */
 	return ((const struct node *)tree->nodes.items)[index];
 }
 

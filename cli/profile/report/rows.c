@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+	MODULE_WIDTH = 20,
 	MAX_INDENT = 24, /* levels of a tree that are drawn */
 };
 
@@ -73,6 +74,7 @@ static void add_details(struct table *table, const struct layout *layout,
 		return;
 	}
 	table_add(table, STYLE_FAINT, "%s", row->module ? row->module : "");
+	table_shorten(table, layout->out, MODULE_WIDTH);
 	if (row->file && row->line)
 		table_add(table, STYLE_PLAIN, "%s:%" PRIu32, basename(row->file), row->line);
 	else
