@@ -60,6 +60,9 @@ int tl_image_open(struct tl_image *image, const char *path, bool copied)
 	if (image->path && image->status.st_size >= (off_t)sizeof(Elf32_Ehdr))
 		image->elf =
 			elf_begin(image->fd, copied ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL);
+	/* libelf leaks the sections that it has read before it reads the whole file. */
+	if (image->elf && copied && image->status.st_size <= READ_WHOLE_BYTES)
+		elf_rawfile(image->elf, NULL);
 	int errnum = identify(image);
 	/* A build runs thousands of small programs, too many to hold open. But libdw finds split
 	 * DWARF from the descriptor's folder. */
