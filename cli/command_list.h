@@ -5,6 +5,7 @@
 COMMAND(stat, "count events on a command, on running programs or on CPUs")
 PROFILE_COMMAND(record, "sample a program and its call stacks into a log")
 PROFILE_COMMAND(report, "show where the samples of a log fell")
+PROFILE_COMMAND(annotate, "show the source lines and instructions of a function, with their shares")
 PROFILE_COMMAND(diff, "show what rose and fell between two logs")
 PROFILE_COMMAND(dump, "print the records of a log")
 COMMAND(compare, "say how commands or saved results differ, and how surely")

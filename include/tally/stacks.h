@@ -118,6 +118,7 @@ struct tally_profile_info {
 struct tally_profile_event {
 	const char *name;
 	bool nanoseconds; /* its periods are time */
+	bool skids;       /* a sample may lie after the instruction that caused it */
 	struct tally_profile_amount all;
 	struct tally_profile_amount selected; /* as of the last weights, table or tree */
 };
@@ -193,6 +194,21 @@ TALLY_API struct tally_error *tally_profile_function_at(struct tally_profile *pr
 TALLY_API struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint32_t place,
 						      const struct tally_profile_frame **frames,
 						      size_t *count);
+
+/* The machine code of a function. */
+struct tally_profile_code {
+	uint64_t start, end;  /* as in a function */
+	const uint8_t *bytes; /* NULL without the module's file; they last as long as the profile */
+	unsigned machine;     /* EM_X86_64, EM_AARCH64 and so on; 0 if unknown */
+	int64_t modified;     /* when the file was written, in seconds since 1970; 0 if unknown */
+};
+
+/* The function around a place. It lasts until the next call of this. */
+TALLY_API struct tally_error *tally_profile_code_at(struct tally_profile *profile, uint32_t place,
+						    const struct tally_profile_code **code);
+/* Finds or adds the place of a linker's address. TALLY_PROFILE_NONE if the module has none. */
+TALLY_API struct tally_error *tally_profile_place_of(struct tally_profile *profile, uint32_t module,
+						     uint64_t address, uint32_t *place);
 
 /*
  * What is lost, throttled, cut, unresolved, multiplexed or incomplete, with the remedy. Ask after

@@ -18,6 +18,7 @@ declare -A package_sets=(
 		zlib1g-dev zlib-devel <zlib.h>
 		libmicrohttpd-dev libmicrohttpd-devel <microhttpd.h>
 		libtraceevent-dev libtraceevent-devel <traceevent/event-parse.h>
+		libcapstone-dev capstone-devel <capstone/capstone.h>
 		libncurses-dev ncurses-devel <curses.h>'
 	[test]='libcmocka-dev libcmocka-devel <cmocka.h>
 		linux-perf perf perf
@@ -30,6 +31,7 @@ declare -A package_sets=(
 		g++ gcc-c++ c++
 		lld lld ld.lld
 		dwz dwz dwz
+		tmux tmux tmux
 		curl curl curl
 		xz-utils xz xz
 		gzip gzip gzip'

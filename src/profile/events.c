@@ -40,6 +40,14 @@ static struct tally_error *find_core_type(struct tally_profile *profile,
 	return number_core_type(profile, name, number);
 }
 
+/* The kernel takes the samples of its own events where they happen, unless a timer does. */
+static bool skids(const struct perf_event_attr *attr)
+{
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	return attr->type != PERF_TYPE_TRACEPOINT && attr->precise_ip < 2;
+}
+
 static struct tally_error *join(struct tally_profile *profile, const struct tally_log_event *event,
 				struct tl_feed_event *meaning)
 {
@@ -61,6 +69,7 @@ static struct tally_error *join(struct tally_profile *profile, const struct tall
 	joined->public.name = name;
 	joined->public.nanoseconds = event->attr->type == PERF_TYPE_SOFTWARE &&
 				     event->attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	joined->public.skids |= skids(event->attr) || !event->attr->sample_period;
 	joined->core_types = core_bit | (joined->log == info->log_count ? joined->core_types : 0);
 	joined->log = info->log_count;
 	meaning->event = (uint32_t)at;

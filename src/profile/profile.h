@@ -92,6 +92,8 @@ struct tally_profile {
 	const char **core_types;
 	size_t core_type_count;
 
+	struct tally_profile_code code; /* the latest that was asked for */
+
 	struct tl_filter *filter;
 	struct tally_profile_weight *selected; /* what the filter passed */
 	size_t selected_count;

@@ -4,7 +4,7 @@
 
 sysroot_packages=(busybox-static linux-perf libc6-dev libcmocka-dev libjansson-dev libpfm4-dev
 	libiberty-dev liblzma-dev
-	libdw-dev libelf-dev libzstd-dev zlib1g-dev libtraceevent-dev libncurses-dev)
+	libdw-dev libelf-dev libzstd-dev zlib1g-dev libtraceevent-dev libncurses-dev libcapstone-dev)
 disk_modules=(virtio virtio_ring virtio_mmio virtio_blk)
 
 flavour=${PMU_VM_KERNEL:-stable}

@@ -1,0 +1,169 @@
+/* tally annotate: where in one function its samples fell. */
+#include "commands.h"
+#include "common/fail.h"
+#include "common/options.h"
+#include "common/output.h"
+#include "profile/annotate/choose.h"
+#include "profile/input.h"
+#include "profile/load.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char usage[] =
+	"Usage: tally annotate [OPTIONS] [FUNCTION]\n\n"
+	"Shows the source lines and the instructions of a function, each with its share of the\n"
+	"function's samples. Without FUNCTION, it is the hottest one.\n\n"
+	"  -i, --input FILE       tally.data, or else perf.data, by default; - is stdin\n"
+	"  -o, --output FILE      write there, not to stdout\n"
+	"      --format text|json, --json\n"
+	"      --pick N           the Nth hottest of several functions with that name\n"
+	"      --all              also what is far from any sample\n"
+	"      --source-dir DIR   where the source is now\n"
+	"      --intel            x86 code in Intel's syntax, not AT&T's\n" LOAD_HELP "\nExamples:\n"
+	"  tally record ./app && tally annotate\n"
+	"  tally annotate -i perf.data -e cache-misses 'Grid::relax'\n"
+	"  tally annotate --source-dir ~/src/zlib -d 'libz*' inflate\n"
+	"  tally annotate --json parse | jq '.lines | max_by(.share)'\n";
+
+enum {
+	OPTION_FORMAT = 256,
+	OPTION_JSON,
+	OPTION_PICK,
+	OPTION_ALL,
+	OPTION_SOURCE_DIR,
+	OPTION_INTEL,
+	OPTION_STDIO,
+};
+
+enum {
+	FEW_SAMPLES = 100
+};
+
+static const struct option options[] = {
+	{"input", required_argument, NULL, 'i'},
+	{"output", required_argument, NULL, 'o'},
+	{"format", required_argument, NULL, OPTION_FORMAT},
+	{"json", no_argument, NULL, OPTION_JSON},
+	{"pick", required_argument, NULL, OPTION_PICK},
+	{"all", no_argument, NULL, OPTION_ALL},
+	{"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
+	{"intel", no_argument, NULL, OPTION_INTEL},
+	{"stdio", no_argument, NULL, OPTION_STDIO}, /* as in report */
+	{"help", no_argument, NULL, 'h'},
+	LOAD_OPTIONS,
+	{0},
+};
+
+struct request {
+	struct load_choice load;
+	const char *input, *output, *source_folder, *function;
+	size_t pick;
+	bool json, whole, intel, help;
+};
+
+static void take_option(struct request *request, int option)
+{
+	static const char *const formats[] = {"text", "json", NULL};
+	if (option == 'i' && request->input)
+		fail_with_fix("give -i once", "annotate reads one log");
+	else if (option == 'i')
+		request->input = optarg;
+	else if (option == 'o')
+		request->output = optarg;
+	else if (option == OPTION_FORMAT)
+		request->json = parse_choice("--format", optarg, formats) == 1;
+	else if (option == OPTION_PICK)
+		request->pick = parse_number("--pick", optarg, 1, UINT32_MAX);
+	else if (option == OPTION_SOURCE_DIR)
+		request->source_folder = optarg;
+	else
+		take_load_option(&request->load, option, optarg);
+	request->json |= option == OPTION_JSON;
+	request->whole |= option == OPTION_ALL;
+	request->intel |= option == OPTION_INTEL;
+	request->help |= option == 'h';
+}
+
+static const char *trimmed(char *text)
+{
+	for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]);)
+		text[--end] = '\0';
+	return text + strspn(text, " \t");
+}
+
+static void tell_of_trust(struct listing *listing)
+{
+	struct tally_profile *profile = listing->profile;
+	const struct tally_profile_event *event = tally_profile_event(profile, listing->event);
+	if (event->skids)
+		listing_note(listing,
+			     formatted("samples of %s skid: the cost of an instruction shows on a "
+				       "later one, most often the next%s", event->name,
+				       event->nanoseconds ? "" : "; record with :pp where the PMU has it"));
+	if (listing->amount.samples < FEW_SAMPLES)
+		listing_note(listing, formatted("with so few samples the shares are rough; record "
+						"for longer, or at a higher rate (-F)"));
+	for (size_t i = 0; i < tally_profile_info(profile)->event_count; i++)
+		if (i != listing->event && tally_profile_event(profile, i)->selected.period)
+			listing_note(listing, formatted("the log also has %s; -e chooses it",
+							tally_profile_event(profile, i)->name));
+	const char *const *notes;
+	size_t count;
+	check(tally_profile_notes(profile, &notes, &count));
+	for (size_t i = 0; i < count; i++)
+		listing_note(listing, formatted("%s", notes[i]));
+}
+
+static uint32_t choose_event(struct tally_profile *profile, const struct request *request)
+{
+	selected_samples(profile);
+	size_t lead = tally_profile_lead_event(profile);
+	const struct tally_profile_event *event = tally_profile_event(profile, lead);
+	if (event && event->selected.period)
+		return (uint32_t)lead;
+	if (request->load.filtered && tally_profile_info(profile)->samples)
+		fail_with_fix("names must match whole, so try '*part*'",
+			      "no sample passes the filters");
+	fail("there are no samples to annotate");
+}
+
+static void annotate(struct request *request)
+{
+	if (request->output)
+		spare_log(request->output);
+	struct output output = output_open(request->output, stdout, false);
+	request->load.options.flat = true;
+	struct listing listing = {.profile = load_profile(&request->load, &request->input, 1)};
+	listing.event = choose_event(listing.profile, request);
+	choose_function(&listing, request->function, request->pick);
+	decode_listing(&listing, request->intel);
+	listing_find_lines(&listing);
+	read_sources(&listing, request->source_folder);
+	tell_of_trust(&listing);
+	output_begin(&output);
+	if (request->json)
+		print_listing_json(&listing, output.stream);
+	else
+		print_listing(&listing, request->whole, output.stream);
+	output_close(&output);
+	listing_clear(&listing);
+	tally_profile_free(listing.profile);
+}
+
+int annotate_command(int argc, char **argv)
+{
+	struct request request = {0};
+	for (int option; (option = next_option(argc, argv, ":i:o:h" LOAD_LETTERS, options)) != -1;)
+		take_option(&request, option);
+	if (argc - optind > 1)
+		fail_with_fix("quote a name with spaces, and name a log with -i",
+			      "annotate takes one function, and '%s' is a second", argv[optind + 1]);
+	request.function = optind < argc ? trimmed(argv[optind]) : NULL;
+	if (request.help)
+		fputs(usage, stdout);
+	else
+		annotate(&request);
+	load_choice_clear(&request.load);
+	return 0;
+}
