@@ -66,11 +66,17 @@ static void restore(void *context)
 	sigprocmask(SIG_SETMASK, &waiter->mask, NULL);
 }
 
+struct tally_error *waiter_try_spawn(struct waiter *waiter, char **argv,
+				     struct tally_command **command)
+{
+	struct tally_command_options options = {sizeof(options), restore, waiter};
+	return tally_command_new(argv, &options, command);
+}
+
 struct tally_command *waiter_spawn(struct waiter *waiter, char **argv)
 {
 	struct tally_command *command;
-	struct tally_command_options options = {sizeof(options), restore, waiter};
-	check(tally_command_new(argv, &options, &command));
+	check(waiter_try_spawn(waiter, argv, &command));
 	return command;
 }
 

@@ -30,6 +30,8 @@ struct tally_error *waiter_listen(struct waiter *waiter,
 
 /* A held command. Exits on failure. */
 struct tally_command *waiter_spawn(struct waiter *waiter, char **argv);
+struct tally_error *waiter_try_spawn(struct waiter *waiter, char **argv,
+				     struct tally_command **command);
 
 /*
  * Sleeps until the deadline, a child's end or an interrupt. An interrupt that the terminal did

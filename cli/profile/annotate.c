@@ -20,7 +20,8 @@ static const char usage[] =
 	"      --pick N           the Nth hottest of several functions with that name\n"
 	"      --all              also what is far from any sample\n"
 	"      --source-dir DIR   where the source is now\n"
-	"      --intel            x86 code in Intel's syntax, not AT&T's\n" LOAD_HELP "\nExamples:\n"
+	"      --intel            x86 code in Intel's syntax, not AT&T's\n" LOAD_HELP
+	"\nExamples:\n"
 	"  tally record ./app && tally annotate\n"
 	"  tally annotate -i perf.data -e cache-misses 'Grid::relax'\n"
 	"  tally annotate --source-dir ~/src/zlib -d 'libz*' inflate\n"
@@ -99,8 +100,11 @@ static void tell_of_trust(struct listing *listing)
 	if (event->skids)
 		listing_note(listing,
 			     formatted("samples of %s skid: the cost of an instruction shows on a "
-				       "later one, most often the next%s", event->name,
-				       event->nanoseconds ? "" : "; record with :pp where the PMU has it"));
+				       "later one, most often the next%s",
+				       event->name,
+				       event->nanoseconds
+					       ? ""
+					       : "; record with :pp where the PMU has it"));
 	if (listing->amount.samples < FEW_SAMPLES)
 		listing_note(listing, formatted("with so few samples the shares are rough; record "
 						"for longer, or at a higher rate (-F)"));
@@ -158,7 +162,8 @@ int annotate_command(int argc, char **argv)
 		take_option(&request, option);
 	if (argc - optind > 1)
 		fail_with_fix("quote a name with spaces, and name a log with -i",
-			      "annotate takes one function, and '%s' is a second", argv[optind + 1]);
+			      "annotate takes one function, and '%s' is a second",
+			      argv[optind + 1]);
 	request.function = optind < argc ? trimmed(argv[optind]) : NULL;
 	if (request.help)
 		fputs(usage, stdout);

@@ -92,8 +92,8 @@ static size_t find(struct search *search, matcher *matches)
 	for (uint32_t i = 0; i < search->place_count; i++) {
 		if (!search->samples[i].period)
 			continue;
-		all[count] = (struct candidate){0, tally_profile_place(search->profile, i)->module, i,
-						search->samples[i], matches(search, i)};
+		all[count] = (struct candidate){0, tally_profile_place(search->profile, i)->module,
+						i, search->samples[i], matches(search, i)};
 		check(tally_profile_function_at(search->profile, i, &all[count++].function));
 	}
 	qsort(all, count, sizeof(*all), by_function);
@@ -118,7 +118,8 @@ static void add_origin(struct table *table, const struct search *search, uint32_
 	check(tally_profile_frames_at(search->profile, place, &frames, &count));
 	const char *file = frames[count - 1].file;
 	if (file)
-		table_add(table, STYLE_FAINT, "%s:%" PRIu32, basename(file), frames[count - 1].line);
+		table_add(table, STYLE_FAINT, "%s:%" PRIu32, basename(file),
+			  frames[count - 1].line);
 	else
 		table_add(table, STYLE_FAINT, "%#" PRIx64, function_at(search, place)->start);
 }
@@ -130,7 +131,8 @@ static void list_candidates(const struct search *search, bool numbered)
 	for (size_t i = 0; i < search->count && i < most; i++) {
 		const struct candidate *candidate = &search->candidates[i];
 		table_add(&table, STYLE_STRONG, numbered ? "%4zu" : " ", i + 1);
-		table_add(&table, STYLE_PLAIN, "%s sample%s", count_of(candidate->amount.samples).text,
+		table_add(&table, STYLE_PLAIN, "%s sample%s",
+			  count_of(candidate->amount.samples).text,
 			  candidate->amount.samples == 1 ? " " : "s");
 		table_add(&table, STYLE_PLAIN, "%s",
 			  tally_profile_module(search->profile, candidate->module)->name);
@@ -172,8 +174,9 @@ static _Noreturn void fail_unknown(struct search *search)
 static _Noreturn void fail_ambiguous(const struct search *search, bool inlined)
 {
 	complain(formatted("'%s' %s %zu function%s; choose with --pick N:",
-			   search->name ? search->name : "the log", inlined ? "was inlined into" : "names",
-			   search->count, search->count == 1 ? "" : "s"));
+			   search->name ? search->name : "the log",
+			   inlined ? "was inlined into" : "names", search->count,
+			   search->count == 1 ? "" : "s"));
 	list_candidates(search, true);
 	exit(EXIT_OWN_FAILURE);
 }
@@ -208,8 +211,10 @@ void choose_function(struct listing *listing, const char *name, size_t pick)
 		fail_ambiguous(&search, inlined);
 	listing_begin(listing, search.candidates[pick ? pick - 1 : 0].place, search.samples, count);
 	if (inlined)
-		listing_note(listing, formatted("%s was inlined, so this is the function that holds "
-						"its code", name));
+		listing_note(listing,
+			     formatted("%s was inlined, so this is the function that holds "
+				       "its code",
+				       name));
 	free(search.samples);
 	free(search.candidates);
 }

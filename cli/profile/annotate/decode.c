@@ -144,7 +144,8 @@ static void decode_all(struct decoder *decoder)
 		}
 		all[count] = decode_one(decoder, offset);
 		unknown += all[count].text ? 0 : all[count].size;
-		if (next < listing->instruction_count && sampled[next].address == all[count].address)
+		if (next < listing->instruction_count &&
+		    sampled[next].address == all[count].address)
 			all[count].amount = sampled[next++].amount;
 	}
 	free(sampled);
@@ -152,7 +153,8 @@ static void decode_all(struct decoder *decoder)
 	listing->instruction_count = count;
 	if (unknown)
 		listing_note(listing, formatted("%zu bytes are not decoded: they are data, or "
-						"instructions newer than this capstone", unknown));
+						"instructions newer than this capstone",
+						unknown));
 }
 
 void decode_listing(struct listing *listing, bool intel_syntax)

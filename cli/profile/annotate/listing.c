@@ -36,7 +36,8 @@ void listing_begin(struct listing *listing, uint32_t place,
 	listing->instructions = allocated(calloc(place_count, sizeof(*listing->instructions)));
 	for (uint32_t i = 0; i < place_count; i++) {
 		uint32_t function;
-		if (!samples[i].period || tally_profile_place(profile, i)->module != listing->module)
+		if (!samples[i].period ||
+		    tally_profile_place(profile, i)->module != listing->module)
 			continue;
 		check(tally_profile_function_at(profile, i, &function));
 		if (function != listing->function)
@@ -96,12 +97,14 @@ void listing_find_lines(struct listing *listing)
 	}
 	listing->lines = lines;
 	if (!count)
-		listing_note(listing, formatted("there are no source lines for this function; build "
-						"it with -g, or install its debug package"));
-	else if (lineless)
 		listing_note(listing,
-			     formatted("%.1f%% of the function is in instructions that have no line",
-				       100 * (double)lineless / (double)listing->amount.period));
+			     formatted("there are no source lines for this function; build "
+				       "it with -g, or install its debug package"));
+	else if (lineless)
+		listing_note(
+			listing,
+			formatted("%.1f%% of the function is in instructions that have no line",
+				  100 * (double)lineless / (double)listing->amount.period));
 }
 
 void listing_clear(struct listing *listing)

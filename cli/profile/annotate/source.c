@@ -73,13 +73,16 @@ static void read_source(struct listing *listing, const struct source_line *last,
 	const char *problem = read_file(file, path, &status);
 	if (problem)
 		listing_note(listing, formatted("cannot read the source %s: %s; --source-dir DIR "
-						"says where it is", path, problem));
+						"says where it is",
+						path, problem));
 	else if (last->line > file->line_count)
 		listing_note(listing, formatted("%s is too short to be the source of this program, "
-						"so its text may be wrong", path));
+						"so its text may be wrong",
+						path));
 	else if (listing->code.modified && status.st_mtime > listing->code.modified)
 		listing_note(listing, formatted("%s is newer than the program, so its lines may "
-						"have moved", path));
+						"have moved",
+						path));
 	free(path);
 }
 

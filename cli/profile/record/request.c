@@ -49,23 +49,16 @@ enum {
 	DEFAULT_COMPRESSION = 3,
 	MAX_COMPRESSION = 19,
 	MAX_RING_BYTES = 1 << 30,
-	OPTION_CALL_GRAPH = 256,
-	OPTION_SWITCH_EVENTS,
+	OPTION_SWITCH_EVENTS = OPTION_CALL_GRAPH + 1,
 };
 
 static const struct option options[] = {
-	{"event", required_argument, NULL, 'e'},
-	{"freq", required_argument, NULL, 'F'},
-	{"count", required_argument, NULL, 'c'},
-	{"events", required_argument, NULL, OPTION_EVENTS},
-	{"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
+	SAMPLING_OPTIONS,
 	{"data", no_argument, NULL, 'd'},
 	{"branch-any", no_argument, NULL, 'b'},
 	{"switch-events", no_argument, NULL, OPTION_SWITCH_EVENTS},
-	TARGET_OPTIONS,
 	{"output", required_argument, NULL, 'o'},
 	{"compression-level", optional_argument, NULL, 'z'},
-	{"mmap-pages", required_argument, NULL, 'm'},
 	{"quiet", no_argument, NULL, 'q'},
 	{"help", no_argument, NULL, 'h'},
 	{0},
@@ -166,35 +159,50 @@ static void take_output(struct record_request *request, int option)
 		request->quiet = true;
 }
 
+void record_request_option(struct record_request *request, int option)
+{
+	if (!take_what(request, option) && !target_option(&request->where, option))
+		take_output(request, option);
+}
+
+const char *sampling_conflict(const struct record_request *request)
+{
+	if (request->period && request->frequency)
+		return "-F and -c cannot be used together";
+	return target_conflict(&request->where);
+}
+
 static const char *find_mistake(const struct record_request *request)
 {
 	if (!request->command && target_is_command(&request->where))
 		return "there is nothing to record: give a command, or -p, -t, -a, -C or -G";
-	if (request->period && request->frequency)
-		return "-F and -c cannot be used together";
 	if (!*request->output)
 		return "-o needs a file name";
 	if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
 		return "a log is binary, so -o - needs a pipe or a file as stdout";
-	return target_conflict(&request->where);
+	return sampling_conflict(request);
+}
+
+struct record_request record_request_default(int argc)
+{
+	return (struct record_request){
+		.specs = allocated(calloc((size_t)argc, sizeof(const char *))),
+		.stack_bytes = default_stack_bytes(),
+		.output = "tally.data",
+	};
 }
 
 void record_request_parse(int argc, char **argv, struct record_request *request)
 {
-	*request = (struct record_request){
-		.specs = allocated(calloc((size_t)argc, sizeof(*request->specs))),
-		.stack_bytes = default_stack_bytes(),
-		.output = "tally.data",
-	};
-	const char *letters = "+:e:F:c:gdbo:z::m:qh" TARGET_LETTERS;
+	*request = record_request_default(argc);
+	const char *letters = "+:dbo:z::qh" SAMPLING_LETTERS;
 	for (int option; (option = next_option(argc, argv, letters, options)) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			flush_or_fail(stdout, "standard output");
 			exit(0);
 		}
-		if (!take_what(request, option) && !target_option(&request->where, option))
-			take_output(request, option);
+		record_request_option(request, option);
 	}
 	request->command = optind < argc ? argv + optind : NULL;
 	const char *mistake = find_mistake(request);

@@ -12,8 +12,22 @@ enum call_graph {
 };
 
 enum {
-	MAX_STACK_BYTES = 65528
+	MAX_STACK_BYTES = 65528,
+	OPTION_CALL_GRAPH = 256,
 };
+
+/* The options that `tally top` has too. */
+#define SAMPLING_LETTERS "e:F:c:gm:" TARGET_LETTERS
+/* clang-format off */
+#define SAMPLING_OPTIONS \
+	{"event", required_argument, NULL, 'e'}, \
+	{"freq", required_argument, NULL, 'F'}, \
+	{"count", required_argument, NULL, 'c'}, \
+	{"events", required_argument, NULL, OPTION_EVENTS}, \
+	{"call-graph", required_argument, NULL, OPTION_CALL_GRAPH}, \
+	{"mmap-pages", required_argument, NULL, 'm'}, \
+	TARGET_OPTIONS
+/* clang-format on */
 
 struct record_request {
 	const char **specs; /* the argument of each -e */
@@ -32,6 +46,12 @@ struct record_request {
 	int compression;
 	bool quiet;
 };
+
+struct record_request record_request_default(int argc);
+/* Takes optarg. Exits on a mistake. */
+void record_request_option(struct record_request *request, int option);
+/* What is wrong with the SAMPLING_OPTIONS taken together, or NULL. */
+const char *sampling_conflict(const struct record_request *request);
 
 /* Exits on a mistake, and after --help. */
 void record_request_parse(int argc, char **argv, struct record_request *request);

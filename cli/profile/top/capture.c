@@ -1,0 +1,98 @@
+#include "profile/top/capture.h"
+
+#include "common/amount.h"
+#include "common/fail.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	STREAMS = 3,
+	READS_AT_ONCE = 16, /* so that a flood cannot starve the screen */
+};
+
+static int checked(int result)
+{
+	if (result < 0)
+		fail("cannot redirect the command's streams: %s", strerror(errno));
+	return result;
+}
+
+/* `streams` has a descriptor for each standard stream, or -1 to leave it. */
+static struct tally_command *spawn_with(struct waiter *waiter, char **argv, const int *streams)
+{
+	int own[STREAMS];
+	for (int i = 0; i < STREAMS; i++) {
+		own[i] = streams[i] < 0 ? -1 : checked(fcntl(i, F_DUPFD_CLOEXEC, STREAMS));
+		if (own[i] >= 0)
+			checked(dup2(streams[i], i));
+	}
+	struct tally_command *command;
+	struct tally_error *error = waiter_try_spawn(waiter, argv, &command);
+	for (int i = 0; i < STREAMS; i++) {
+		if (own[i] < 0)
+			continue;
+		checked(dup2(own[i], i));
+		close(own[i]);
+	}
+	check(error);
+	return command;
+}
+
+struct tally_command *capture_spawn(struct capture *capture, struct waiter *waiter, char **argv,
+				    bool with_screen)
+{
+	if (!with_screen)
+		return spawn_with(waiter, argv, (int[]){-1, STDERR_FILENO, -1});
+	int ends[2], nothing = checked(open("/dev/null", O_RDONLY | O_CLOEXEC));
+	checked(pipe2(ends, O_CLOEXEC));
+	checked(fcntl(ends[0], F_SETFL, O_NONBLOCK));
+	capture->fd = ends[0];
+	int streams[] = {isatty(STDIN_FILENO) ? nothing : -1, ends[1],
+			 isatty(STDERR_FILENO) ? ends[1] : -1};
+	struct tally_command *command = spawn_with(waiter, argv, streams);
+	close(nothing);
+	close(ends[1]);
+	return command;
+}
+
+void capture_read(struct capture *capture)
+{
+	const size_t step = sizeof(capture->latest) / 4;
+	for (int i = 0; capture->fd >= 0 && i < READS_AT_ONCE; i++) {
+		if (capture->size == sizeof(capture->latest)) {
+			capture->size -= step;
+			capture->dropped += step;
+			memmove(capture->latest, capture->latest + step, capture->size);
+		}
+		ssize_t got = read(capture->fd, capture->latest + capture->size,
+				   sizeof(capture->latest) - capture->size);
+		if (got < 0)
+			return;
+		capture->size += (size_t)got;
+		if (!got) {
+			close(capture->fd);
+			capture->fd = -1;
+		}
+	}
+}
+
+void capture_replay(struct capture *capture)
+{
+	capture_read(capture);
+	if (!capture->size)
+		return;
+	fwrite(capture->latest, 1, capture->size, stdout);
+	fputs(capture->latest[capture->size - 1] == '\n' ? "\n" : "\n\n", stdout);
+	if (!capture->dropped)
+		return;
+	char *note = formatted("the first %s of the command's output are not kept; to keep all, "
+			       "run it as in: sh -c 'COMMAND >FILE'",
+			       amount_of((double)capture->dropped, "bytes").text);
+	put_note(stdout, note);
+	free(note);
+}

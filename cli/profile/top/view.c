@@ -1,0 +1,152 @@
+#include "profile/top/view.h"
+
+#include "common/amount.h"
+#include "common/fail.h"
+#include "common/table.h"
+
+#include <stdlib.h>
+
+enum {
+	FEW_SAMPLES = 100
+};
+
+static void add_note(struct view *view, char *note)
+{
+	view->notes = allocated(reallocarray(view->notes, view->note_count + 1, sizeof(note)));
+	view->notes[view->note_count++] = note;
+}
+
+static void drop_notes(struct view *view)
+{
+	while (view->note_count)
+		free(view->notes[--view->note_count]);
+}
+
+void view_take_notes(struct view *view, struct tally_profile *profile, const char *first)
+{
+	drop_notes(view);
+	if (first)
+		add_note(view, formatted("%s", first));
+	if (view->lost)
+		add_note(view, formatted("samples were lost, so shares may be skewed; sample less "
+					 "often (-F, -c), or enlarge the rings (-m)"));
+	if (view->throttles)
+		add_note(view, formatted("the kernel throttled sampling, and took no samples "
+					 "meanwhile; sample less often (-F, -c)"));
+	const char *const *notes;
+	size_t count;
+	check(tally_profile_notes(profile, &notes, &count));
+	for (size_t i = 0; i < count; i++) {
+		bool is_count = *notes[i] >= '0' && *notes[i] <= '9';
+		add_note(view,
+			 formatted("%s%s", is_count ? "in the last refresh, " : "", notes[i]));
+	}
+}
+
+void view_clear(struct view *view)
+{
+	drop_notes(view);
+	free(view->notes);
+	heat_clear(&view->heat);
+}
+
+static const struct heat_event *shown_event(const struct view *view)
+{
+	static const struct heat_event none = {.name = "events"};
+	size_t index = view->query.event;
+	return index < view->heat.event_count ? &view->heat.events[index] : &none;
+}
+
+double view_percent(const struct view *view, double weight)
+{
+	double whole = shown_event(view)->whole;
+	return whole > 0 ? 100 * weight / whole : 0;
+}
+
+char *view_headline(const struct view *view)
+{
+	const struct heat_event *event = shown_event(view);
+	return formatted("%.1f s: %s samples/s of %s in %s", (double)view->elapsed_ns / 1e9,
+			 count_of((uint64_t)(event->rate + 0.5)).text, event->name, view->target);
+}
+
+char *view_trust(const struct view *view)
+{
+	const struct heat_event *event = shown_event(view);
+	char throttled[128] = "", fading[64] = "no history";
+	if (view->throttles)
+		snprintf(throttled, sizeof(throttled), ", %s throttles",
+			 count_of(view->throttles).text);
+	if (view->half_life_ns)
+		snprintf(fading, sizeof(fading), "half-life %g s",
+			 (double)view->half_life_ns / 1e9);
+	bool few = event->samples > 0.5 && event->samples < FEW_SAMPLES;
+	return formatted("%s samples, %s lost%s, %.1f%% unresolved, %s%s",
+			 count_of(view->samples).text, count_of(view->lost).text, throttled,
+			 view_percent(view, event->unresolved), fading,
+			 few ? "; few samples, so rough" : "");
+}
+
+bool view_is_doubtful(const struct view *view)
+{
+	return view->lost || view->throttles ||
+	       view_percent(view, shown_event(view)->unresolved) >= 5;
+}
+
+const char *view_why_empty(const struct view *view)
+{
+	if (!view->refreshes)
+		return "Gathering samples...";
+	if (*view->query.filter && shown_event(view)->samples >= 1)
+		return "No function passes the filter.";
+	return "No recent samples: the target is idle, or the event is rare.";
+}
+
+static void print_rows(const struct view *view, const struct hot **rows, size_t count, FILE *out)
+{
+	struct table table = {.alignment = "rrll", .fit = true};
+	const char *titles[] = {"Self", view->has_callers ? "Total" : "", "Module", "Function"};
+	for (size_t i = 0; i < sizeof(titles) / sizeof(*titles); i++)
+		table_add(&table, STYLE_STRONG, "%s", titles[i]);
+	for (size_t i = 0; i < count; i++) {
+		table_add(&table, STYLE_PLAIN, "%5.1f%%", view_percent(view, rows[i]->self));
+		if (view->has_callers)
+			table_add(&table, STYLE_PLAIN, "%5.1f%%",
+				  view_percent(view, rows[i]->total));
+		else
+			table_skip(&table);
+		table_add(&table, STYLE_FAINT, "%s", rows[i]->module);
+		table_add(&table, STYLE_PLAIN, "%s", rows[i]->name);
+	}
+	table_flush(&table, out);
+}
+
+static void print_line(char *text, FILE *out)
+{
+	put_text(out, text);
+	fputc('\n', out);
+	free(text);
+}
+
+void view_print(struct view *view, size_t most_rows, FILE *out)
+{
+	struct heat_query *query = &view->query;
+	for (query->event = 0; query->event < view->heat.event_count; query->event++) {
+		print_line(view_headline(view), out);
+		print_line(view_trust(view), out);
+		size_t count;
+		const struct hot **rows = heat_rows(&view->heat, query, &count);
+		if (count)
+			print_rows(view, rows, count < most_rows ? count : most_rows, out);
+		else
+			fprintf(out, "%s\n", view_why_empty(view));
+		fputc('\n', out);
+		free(rows);
+	}
+}
+
+void view_print_notes(const struct view *view)
+{
+	for (size_t i = 0; i < view->note_count; i++)
+		put_note(stderr, view->notes[i]);
+}

@@ -1,0 +1,38 @@
+/* What there is to show, on the screen or as plain text. */
+#ifndef CLI_TOP_VIEW_H
+#define CLI_TOP_VIEW_H
+
+#include "profile/top/heat.h"
+
+#include <stdio.h>
+
+struct view {
+	struct heat heat;
+	struct heat_query query;
+	const char *target;
+	bool has_callers, paused;
+	uint64_t refreshes, elapsed_ns, half_life_ns;
+	uint64_t samples, lost, throttles; /* since the start */
+	char **notes;
+	size_t note_count;
+};
+
+/* Replaces the notes with those of the profile's weights, after `first` unless that is NULL. */
+void view_take_notes(struct view *view, struct tally_profile *profile, const char *first);
+void view_clear(struct view *view);
+
+/* These are malloc'ed: what is sampled, and how far to trust it. */
+char *view_headline(const struct view *view);
+char *view_trust(const struct view *view);
+/* Whether what is lost or unresolved could change the picture. */
+bool view_is_doubtful(const struct view *view);
+
+double view_percent(const struct view *view, double weight);
+const char *view_why_empty(const struct view *view);
+
+/* Prints a table for each event. */
+void view_print(struct view *view, size_t most_rows, FILE *out);
+/* Prints the notes to stderr. */
+void view_print_notes(const struct view *view);
+
+#endif
