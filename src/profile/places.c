@@ -39,6 +39,7 @@ static struct tally_error *add_mapping(struct tl_feed *feed, const struct tally_
 	if (!meaning)
 		return tl_no_memory();
 	meaning->build_id = map->build_id;
+	meaning->start = map->start;
 	return NULL;
 }
 
@@ -71,10 +72,12 @@ static uint32_t add_module(struct tally_profile *profile, struct tl_module *code
 	return (uint32_t)profile->info.module_count - 1;
 }
 
-/* Logs share a file of one path and build id, so that it is read once. */
+/* Logs share a file of one path and build id, and such a kernel at one address: each is read once.
+ */
 static uint32_t find_or_add_module(struct tally_profile *profile, struct tl_module *code,
-				   const struct tally_log_build_id *build_id)
+				   const struct tl_feed_module *meaning)
 {
+	const struct tally_log_build_id *build_id = &meaning->build_id;
 	struct tally_profile_module public = {
 		.name = tl_pool_text(&profile->texts, tl_module_name(code)),
 		.path = tl_pool_text(&profile->texts, tl_module_path(code)),
@@ -83,13 +86,14 @@ static uint32_t find_or_add_module(struct tally_profile *profile, struct tl_modu
 	};
 	if (!public.name || !public.path)
 		return TL_NONE;
-	if (!build_id->size || tl_module_kind(code) != TL_MODULE_FILE)
+	if (!build_id->size || (tl_module_kind(code) != TL_MODULE_FILE && !public.kernel))
 		return add_module(profile, code, &public);
 	struct build {
-		uint64_t key[4];
+		uint64_t key[5];
 		uint32_t module;
-	} build = {.key = {(uintptr_t) public.path}, .module = TL_NONE};
-	memcpy(&build.key[1], build_id->bytes, TL_MIN(build_id->size, sizeof(build_id->bytes)));
+	} build = {.key = {(uintptr_t) public.path, public.kernel ? meaning->start : 0},
+		   .module = TL_NONE};
+	memcpy(&build.key[2], build_id->bytes, TL_MIN(build_id->size, sizeof(build_id->bytes)));
 	uint32_t number = TL_INTERN(&profile->modules_by_build, &build, sizeof(build.key));
 	if (number == TL_NONE)
 		return TL_NONE;
@@ -116,7 +120,7 @@ uint32_t tl_feed_place(struct tally_profile *profile, const struct tl_space *spa
 		return tl_profile_place(profile, TL_MODULE_OF_UNMAPPED, address);
 	struct tl_feed_module *meaning = meaning_of(profile->feed, mapping->module);
 	if (meaning && meaning->module == TL_NONE)
-		meaning->module = find_or_add_module(profile, mapping->module, &meaning->build_id);
+		meaning->module = find_or_add_module(profile, mapping->module, meaning);
 	if (!meaning || meaning->module == TL_NONE)
 		return TL_NONE;
 	return tl_profile_place(profile, meaning->module, tl_mapping_offset(mapping, address));

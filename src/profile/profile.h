@@ -51,6 +51,7 @@ struct tl_feed_event {
 
 struct tl_feed_module {
 	uint32_t module; /* TL_NONE until a sample meets it */
+	uint64_t start;  /* of its latest mapping */
 	struct tally_log_build_id build_id;
 };
 
