@@ -1,0 +1,136 @@
+/* The calls that create, describe and delete event sets. */
+#include "vector.h"
+
+#include <stdlib.h>
+
+enum {
+	MOST_SETS = 1024,
+	SHORTEST_TURN_NS = 1000000
+};
+
+/* Where the set is in the list, or would go. */
+static struct set **place_of(struct context *context, uint16_t id)
+{
+	struct set **place = &context->sets;
+	while (*place && (*place)->id < id)
+		place = &(*place)->higher;
+	return place;
+}
+
+static int change_each(struct context *context, struct call *call, element_handler *handler)
+{
+	if (context->active)
+		return REFUSE(EBUSY, "sets cannot change while the context is loaded");
+	return for_each_element(context, call, sizeof(pfarg_setdesc_t), handler);
+}
+
+static int check_description(const pfarg_setdesc_t *setd)
+{
+	uint32_t both = PFM_SETFL_OVFL_SWITCH | PFM_SETFL_TIME_SWITCH;
+	if (setd->set_flags & ~(both | PFM_SETFL_EXPL_NEXT))
+		return REFUSE(EINVAL, "a set has no flags %#x", setd->set_flags);
+	if ((setd->set_flags & both) == both)
+		return REFUSE(EINVAL, "a set switches by time or by overflows, not both");
+	if (setd->set_flags & PFM_SETFL_TIME_SWITCH &&
+	    (!setd->set_timeout || setd->set_timeout > INT64_MAX))
+		return REFUSE(EINVAL, "a timeout must be above 0 and below 2^63 ns");
+	return 0;
+}
+
+static int insert_set(struct context *context, struct set **place, uint16_t id)
+{
+	if (context->set_count == MOST_SETS)
+		return REFUSE(ENOSPC, "a context has at most %d sets", MOST_SETS);
+	struct set *set = calloc(1, sizeof(*set));
+	if (!set)
+		return REFUSE(ENOMEM, "out of memory");
+	set->id = id;
+	set->higher = *place;
+	*place = set;
+	context->set_count++;
+	return 0;
+}
+
+static int create_set(struct context *context, void *element)
+{
+	pfarg_setdesc_t *setd = element;
+	struct set **place = place_of(context, setd->set_id);
+	TRY(check_description(setd));
+	if (!*place || (*place)->id != setd->set_id)
+		TRY(insert_set(context, place, setd->set_id));
+	struct set *set = *place;
+	set->flags = setd->set_flags;
+	set->next_id = setd->set_id_next;
+	set->runs = set->active_ns = 0;
+	if (!(set->flags & PFM_SETFL_TIME_SWITCH))
+		setd->set_timeout = 0;
+	else if (setd->set_timeout < SHORTEST_TURN_NS)
+		setd->set_timeout = SHORTEST_TURN_NS;
+	set->timeout_ns = set->left_ns = setd->set_timeout;
+	setd->set_mmap_offset = 0;
+	return 0;
+}
+
+static int create_sets(struct context *context, struct call *call)
+{
+	return change_each(context, call, create_set);
+}
+
+os_err_t pfm_create_evtsets(int fd, pfarg_setdesc_t *setd, int count)
+{
+	return service_call(
+		(struct call){.run = create_sets, .fd = fd, .items = setd, .count = count});
+}
+
+static int delete_set(struct context *context, void *element)
+{
+	const pfarg_setdesc_t *setd = element;
+	struct set *set;
+	if (!setd->set_id)
+		return REFUSE(EINVAL, "set 0 cannot be deleted");
+	TRY(context_find_set(context, setd->set_id, &set));
+	*place_of(context, set->id) = set->higher;
+	context->set_count--;
+	set_free(set);
+	return 0;
+}
+
+static int delete_sets(struct context *context, struct call *call)
+{
+	return change_each(context, call, delete_set);
+}
+
+os_err_t pfm_delete_evtsets(int fd, pfarg_setdesc_t *setd, int count)
+{
+	return service_call(
+		(struct call){.run = delete_sets, .fd = fd, .items = setd, .count = count});
+}
+
+static int describe_set(struct context *context, void *element)
+{
+	pfarg_setinfo_t *info = element;
+	struct set *set;
+	TRY(context_find_set(context, info->set_id, &set));
+	const struct set *next = context_next_set(context, set);
+	*info = (pfarg_setinfo_t){.set_id = set->id,
+				  .set_id_next = next ? next->id : set->next_id,
+				  .set_flags = set->flags,
+				  .set_ovfl_pmds = {set->overflowed},
+				  .set_runs = set->runs,
+				  .set_timeout = set->left_ns,
+				  .set_act_duration = set->active_ns,
+				  .set_avail_pmcs = {context->layout.controls},
+				  .set_avail_pmds = {context->layout.data}};
+	return 0;
+}
+
+static int describe_sets(struct context *context, struct call *call)
+{
+	return for_each_element(context, call, sizeof(pfarg_setinfo_t), describe_set);
+}
+
+os_err_t pfm_getinfo_evtsets(int fd, pfarg_setinfo_t *info, int count)
+{
+	return service_call(
+		(struct call){.run = describe_sets, .fd = fd, .items = info, .count = count});
+}
