@@ -1,6 +1,8 @@
 /* The calls on a context as a whole. */
 #include "service.h"
 
+#include <sys/socket.h>
+
 static int create(struct context *context, struct call *call)
 {
 	const pfarg_ctx_t *ctx = call->items;
@@ -13,15 +15,21 @@ os_err_t pfm_create_context(pfarg_ctx_t *ctx, char *smpl_name, void *smpl_arg, s
 	(void)smpl_size;
 	if (!smpl_name)
 		return service_call((struct call){.run = create, .creates = true, .items = ctx});
-	errno = REFUSE(EOPNOTSUPP, "a context has no sampling buffer to map\n"
-				   "pass no format and read its messages, or use <tally/sampler.h>");
+	errno = REFUSE(EOPNOTSUPP,
+		       "a context has no sampling buffer to map\n"
+		       "pass no format and read its messages, or use <tally/sampler.h>");
 	return -1;
 }
 
 static int load_context(struct context *context, struct call *call)
 {
-	return call->items ? context_load(context, call->items, call->caller)
-			   : REFUSE(EFAULT, "load is NULL");
+	pfarg_msg_t stale;
+	if (!call->items)
+		return REFUSE(EFAULT, "load is NULL");
+	TRY(context_load(context, call->items, call->caller));
+	while (recv(call->fd, &stale, sizeof(stale), MSG_DONTWAIT) > 0)
+		continue;
+	return 0;
 }
 
 os_err_t pfm_load_context(int fd, pfarg_load_t *load)

@@ -120,7 +120,8 @@ static int check_data(const struct context *context, const pfarg_pmd_t *pmd)
 		return REFUSE(EOPNOTSUPP, "a context cannot notify without a message\n"
 					  "leave out PFM_FL_OVFL_NO_MSG");
 	if (!notifies && pmd->reg_reset_pmds[0] & ~BIT(pmd->reg_num))
-		return REFUSE(EOPNOTSUPP, "only an overflow that notifies can reset other registers");
+		return REFUSE(EOPNOTSUPP,
+			      "only an overflow that notifies can reset other registers");
 	return 0;
 }
 

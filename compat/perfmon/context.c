@@ -206,7 +206,8 @@ int context_start(struct context *context, const pfarg_start_t *start)
 	if (set != context->active) {
 		TRY(context_pause(context));
 		if (context->masked)
-			return REFUSE(EBUSY, "an overflow has masked set %u\ncall pfm_restart() first",
+			return REFUSE(EBUSY,
+				      "an overflow has masked set %u\ncall pfm_restart() first",
 				      context->active->id);
 		activate(context, set);
 	}

@@ -27,7 +27,8 @@ static struct layout layout_of_type(const struct tally_core_type *type)
 	uint64_t all = BIT(general && general < MOST_GENERAL ? general : MOST_GENERAL) - 1;
 	if (!type->vendor_id)
 		return (struct layout){LAYOUT_ARM, all | BIT(ARM_CYCLES), all | BIT(ARM_CYCLES)};
-	if (strcmp(type->vendor_id, "GenuineIntel") != 0 || type->fixed_counters < INTEL_FIXED_COUNT)
+	if (strcmp(type->vendor_id, "GenuineIntel") != 0 ||
+	    type->fixed_counters < INTEL_FIXED_COUNT)
 		return (struct layout){LAYOUT_X86, all, all};
 	return (struct layout){LAYOUT_X86, all | BIT(INTEL_FIXED),
 			       all | (BIT(INTEL_FIXED_COUNT) - 1) << INTEL_FIXED};

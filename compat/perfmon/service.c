@@ -153,7 +153,8 @@ static void tend_contexts(const struct pollfd *polled)
 		if (polled[1 + 2 * i].revents) {
 			contexts[i] = contexts[--context_count];
 			context_free(context);
-		} else if (polled[2 + 2 * i].revents || (context->due_ns && context->due_ns <= now)) {
+		} else if (polled[2 + 2 * i].revents ||
+			   (context->due_ns && context->due_ns <= now)) {
 			context_catch_up(context);
 			schedule(context);
 		}
