@@ -50,6 +50,9 @@ static struct tally_reading reading_of(const struct tl_slot *slot, const struct 
 	/* A pinned group that loses its counters never gets them back: it saw only the start. */
 	bool scalable = !slot->evicted && (slot->rotated || !slot->group->public.pinned);
 	tl_reading_scale(&reading, scalable);
+	/* Its clock may have been evicted with it, and then shows no missed time. */
+	if (slot->evicted && reading.status == TALLY_EXACT)
+		reading.status = reading.running_ns ? TALLY_RAW : TALLY_NOT_COUNTED;
 	if (reading.status == TALLY_ESTIMATE && cell->spread)
 		bound(cell->spread, &reading);
 	return reading;

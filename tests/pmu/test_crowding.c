@@ -1,9 +1,9 @@
 /* More events than counters, on a kernel that multiplexes them. */
 #include "base/time.h"
+#include "support/counting.h"
 #include "support/crowd.h"
 #include "support/planning.h"
 #include "support/workload.h"
-
 
 #include <math.h>
 #include <sched.h>
@@ -101,13 +101,26 @@ TEST(a_counter_held_elsewhere_is_named_or_avoided)
 {
 	size_t full = room();
 	struct tally_meter *holder = start_crowd(EVENT "D", NULL);
-	struct tally_error *error = plan_error(NULL, text_of("{%s}", copies_of(EVENT, full)), false);
+	struct tally_error *error =
+		plan_error(NULL, text_of("{%s}", copies_of(EVENT, full)), false);
 	struct tally_reading readings[MOST_EVENTS];
 	count_loop(copies_of(EVENT, full), readings, full);
 	tally_meter_free(holder);
 	assert_error(error, TALLY_ERROR_NO_ROOM, "held elsewhere");
 	for (size_t i = 0; i < full; i++)
 		assert_near_loop(&readings[i]);
+}
+
+TEST(a_pinned_event_that_loses_to_another_meter_is_not_counted)
+{
+	need_guest();
+	struct tally_meter *winner = started_meter(copies_of("instructions:uD", room()));
+	struct tally_meter *loser = started_meter("instructions:uD");
+	usleep(1000); /* the kernel then schedules both meters' groups afresh */
+	run_instructions(1000000);
+	assert_int_equal(reading_at(loser, 0).status, TALLY_NOT_COUNTED);
+	tally_meter_free(loser);
+	tally_meter_free(winner);
 }
 
 TEST(pinned_losers_are_not_counted)
@@ -129,7 +142,8 @@ static struct tally_metric_result difference(size_t crowd, uint64_t instructions
 	struct tally_metrics *metrics;
 	struct tally_meter *meter;
 	assert_ok(tally_metrics_new(events, &metrics));
-	assert_ok(tally_metrics_add(metrics, write_file(scratch_folder(), "a.metrics", METRIC), NULL));
+	assert_ok(tally_metrics_add(metrics, write_file(scratch_folder(), "a.metrics", METRIC),
+				    NULL));
 	assert_ok(tally_meter_new(events, NULL, &meter));
 	assert_ok(tally_meter_attach(meter, NULL));
 	assert_ok(tally_meter_start(meter));
@@ -164,7 +178,10 @@ TEST(a_region_shorter_than_a_turn_leaves_groups_not_counted)
 
 static void step(bool busy)
 {
-if (busy) run_instructions(200000); else usleep(500);
+	if (busy)
+		run_instructions(200000);
+	else
+		usleep(500);
 }
 
 /*
@@ -174,10 +191,10 @@ if (busy) run_instructions(200000); else usleep(500);
 static void measure(struct rhythm rhythm)
 {
 	size_t group = room() - 1, count = 1 + 3 * group;
-struct tally_cpuset cpus = {0};
-struct tally_target cpu = {sizeof(cpu), .kind = TALLY_TARGET_CPUS, .cpus = &cpus};
-tally_cpuset_add(&cpus, sched_getcpu());
-move_to_cpu(tally_cpuset_next(&cpus, -1));
+	struct tally_cpuset cpus = {0};
+	struct tally_target cpu = {sizeof(cpu), .kind = TALLY_TARGET_CPUS, .cpus = &cpus};
+	tally_cpuset_add(&cpus, sched_getcpu());
+	move_to_cpu(tally_cpuset_next(&cpus, -1));
 	struct coverage coverage = {0};
 	for (uint64_t run = 0, seed = 1; run < 8; run++) {
 		struct tally_reading readings[MOST_EVENTS];
@@ -209,6 +226,7 @@ int main(void)
 		cmocka_unit_test(no_order_starves_an_event),
 		cmocka_unit_test(a_group_one_too_large_is_refused),
 		cmocka_unit_test(a_counter_held_elsewhere_is_named_or_avoided),
+		cmocka_unit_test(a_pinned_event_that_loses_to_another_meter_is_not_counted),
 		cmocka_unit_test(pinned_losers_are_not_counted),
 		cmocka_unit_test(equal_operands_cancel_on_a_crowded_pmu),
 		cmocka_unit_test(a_region_shorter_than_a_turn_leaves_groups_not_counted),
