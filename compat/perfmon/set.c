@@ -38,7 +38,6 @@ static void order_members(struct set *set)
 /* A set with no events still takes its turn, so it gets one that keeps its time. */
 static int add_members(const struct set *set, struct tally_events *events)
 {
-	struct tally_event_options pinned = {.size = sizeof(pinned), .flags = TALLY_EVENT_PINNED};
 	if (!set->member_count)
 		return errno_from(tally_events_add(events, "cpu-clock", NULL));
 	char *group = NULL;
@@ -47,9 +46,8 @@ static int add_members(const struct set *set, struct tally_events *events)
 	for (unsigned i = 0; text && i < set->member_count; i++)
 		fprintf(text, "%c%s%s", i ? ',' : '{', set->events[set->members[i].number],
 			i + 1 < set->member_count ? "" : "}");
-	int errnum = text && fclose(text) == 0
-			     ? errno_from(tally_events_add(events, group, &pinned))
-			     : REFUSE(ENOMEM, "out of memory");
+	int errnum = text && fclose(text) == 0 ? errno_from(tally_events_add(events, group, NULL))
+					       : REFUSE(ENOMEM, "out of memory");
 	free(group);
 	return errnum;
 }

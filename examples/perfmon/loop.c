@@ -51,6 +51,7 @@ static void measure_loop(void)
 	checked(pfm_stop(context));
 }
 
+/* The loop runs on uncounted until this restarts the context, so it has fewer than 20 samples. */
 static void on_overflow(int number)
 {
 	(void)number;

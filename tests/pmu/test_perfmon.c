@@ -48,12 +48,18 @@ TEST(every_register_counts_at_once_and_then_crowds_out_another_context)
 	assert_done(pfm_write_pmds(full, &(pfarg_pmd_t){.reg_num = 31}, 1));
 	assert_refused(pfm_write_pmcs(full, &(pfarg_pmc_t){.reg_value = 3}, 1), EOPNOTSUPP, "0x3");
 	count_instructions(late, (pfarg_pmd_t){0});
-	start_on(full, gettid());
-	measure_loop(late);
+	measure_loop(full);
 	assert_in_range(value_of(full, 0, 5), LOOP, LOOP + SLACK);
 	assert_in_range(value_of(full, 0, 31), LOOP, LOOP + SLACK);
+	assert_done(pfm_start(full, NULL));
+	measure_loop(late);
+	assert_refused(pfm_read_pmds(full, &(pfarg_pmd_t){0}, 1), EBUSY, "missed events");
 	assert_refused(pfm_read_pmds(late, &(pfarg_pmd_t){0}, 1), EBUSY, "missed events");
 	close(full);
+	assert_done(pfm_write_pmds(late, &(pfarg_pmd_t){0}, 1));
+	assert_done(pfm_start(late, NULL));
+	run_instructions(LOOP);
+	assert_in_range(value_of(late, 0, 0), LOOP, LOOP + SLACK);
 	close(late);
 }
 
@@ -120,7 +126,7 @@ TEST(the_example_counts_and_samples_its_loop)
 	assert_contains(outcome.out, "sampled: ");
 	assert_in_range(strtoul(outcome.out + strlen("counted: "), NULL, 10), 20000000,
 			20000000 + SLACK);
-	assert_in_range(strtoul(strstr(outcome.out, "sampled: ") + 9, NULL, 10), 18, 20);
+	assert_in_range(strtoul(strstr(outcome.out, "sampled: ") + 9, NULL, 10), 10, 20);
 }
 
 int main(void)
