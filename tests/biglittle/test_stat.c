@@ -44,10 +44,10 @@ TEST(children_on_either_type_are_exact_too)
 TEST(an_event_that_some_cpus_lack_is_refused_with_both_ways_on)
 {
 	const char *spec = text_of("%s/inst_retired/u", pmu_of(1));
-	struct outcome refusal = shell("tally stat -e %s touch ran; ls", spec);
-	assert_contains(refusal.err, "taskset -c 1");
-	assert_contains(refusal.err, text_of("%s@1", spec));
-	assert_string_equal(refusal.out, "");
+	struct outcome refused = shell("tally stat -e %s touch ran; ls", spec);
+	assert_contains(refused.err, "taskset -c 1");
+	assert_contains(refused.err, text_of("%s@1", spec));
+	assert_string_equal(refused.out, "");
 	assert_stat_refuses(text_of("-a -e %s true", spec), "-C 1");
 
 	json_t *pinned = document_of(
