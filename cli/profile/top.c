@@ -19,6 +19,10 @@
 /* For a command to act on an interrupt, before it is sent SIGTERM. */
 #define GRACE_NS UINT64_C(1000000000)
 
+enum {
+	NOTES_AFTER_SCREEN = 3 /* more would push the last table out of sight */
+};
+
 struct top {
 	struct top_request request;
 	struct waiter waiter;
@@ -210,7 +214,7 @@ static int finish(struct top *top)
 	capture_replay(&top->capture);
 	if (has_rest || top->with_screen)
 		print_tables(top);
-	view_print_notes(&top->view);
+	view_print_notes(&top->view, top->with_screen ? NOTES_AFTER_SCREEN : SIZE_MAX);
 	return status;
 }
 

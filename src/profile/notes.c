@@ -110,7 +110,7 @@ static struct tally_error *tell_of_modules(struct tally_profile *profile,
 		return NULL;
 	return tl_notes_add(&profile->notes,
 			    "names or lines are missing in %zu more of the modules; choose one "
-			    "(--module) to see why",
+			    "(tally report --module) to see why",
 			    troubled - MODULES_TOLD);
 }
 

@@ -153,6 +153,18 @@ static void complain(char *message)
 	free(message);
 }
 
+static bool has_many_nameless(const struct search *search)
+{
+	uint64_t all = 0, nameless = 0;
+	for (uint32_t i = 0; i < search->place_count; i++) {
+		all += search->samples[i].period;
+		nameless += search->samples[i].period && !is_any(search, i)
+				    ? search->samples[i].period
+				    : 0;
+	}
+	return nameless > all / 100;
+}
+
 /* The notes tell of a program that is gone or was rebuilt, whose functions have no names. */
 static _Noreturn void fail_unknown(struct search *search)
 {
@@ -160,8 +172,11 @@ static _Noreturn void fail_unknown(struct search *search)
 	if (!alike && !find(search, is_any))
 		complain(formatted("no function with a name has samples"));
 	else
-		complain(formatted("no function called '%s' has samples in its own code; %s:",
-				   search->name, alike ? "these are alike" : "the hottest are"));
+		complain(formatted("no function called '%s' %s; %s:", search->name,
+				   has_many_nameless(search) ? "is known to have samples, but some "
+							       "code has no names (see the notes)"
+							     : "has samples in its own code",
+				   alike ? "these are alike" : "the hottest are"));
 	list_candidates(search, false);
 	const char *const *notes;
 	size_t count;

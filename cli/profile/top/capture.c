@@ -8,11 +8,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 enum {
 	STREAMS = 3,
-	READS_AT_ONCE = 16, /* so that a flood cannot starve the screen */
+	READS_AT_ONCE = 64, /* so that a flood cannot starve the screen */
 };
 
 static int checked(int result)
@@ -43,20 +45,34 @@ static struct tally_command *spawn_with(struct waiter *waiter, char **argv, cons
 	return command;
 }
 
+/* On a terminal, unlike a pipe, programs write each line at once, and so lose none to SIGTERM. */
+static int open_stand_in(struct capture *capture)
+{
+	capture->fd = checked(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+	checked(unlockpt(capture->fd));
+	int end = checked(open(allocated(ptsname(capture->fd)), O_WRONLY | O_NOCTTY | O_CLOEXEC));
+	struct termios modes;
+	checked(tcgetattr(end, &modes));
+	cfmakeraw(&modes);
+	checked(tcsetattr(end, TCSANOW, &modes));
+	struct winsize size;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+		ioctl(end, TIOCSWINSZ, &size);
+	return end;
+}
+
 struct tally_command *capture_spawn(struct capture *capture, struct waiter *waiter, char **argv,
 				    bool with_screen)
 {
 	if (!with_screen)
 		return spawn_with(waiter, argv, (int[]){-1, STDERR_FILENO, -1});
-	int ends[2], nothing = checked(open("/dev/null", O_RDONLY | O_CLOEXEC));
-	checked(pipe2(ends, O_CLOEXEC));
-	checked(fcntl(ends[0], F_SETFL, O_NONBLOCK));
-	capture->fd = ends[0];
-	int streams[] = {isatty(STDIN_FILENO) ? nothing : -1, ends[1],
-			 isatty(STDERR_FILENO) ? ends[1] : -1};
+	int end = open_stand_in(capture),
+	    nothing = checked(open("/dev/null", O_RDONLY | O_CLOEXEC));
+	int streams[] = {isatty(STDIN_FILENO) ? nothing : -1, end,
+			 isatty(STDERR_FILENO) ? end : -1};
 	struct tally_command *command = spawn_with(waiter, argv, streams);
 	close(nothing);
-	close(ends[1]);
+	close(end);
 	return command;
 }
 
@@ -71,10 +87,11 @@ void capture_read(struct capture *capture)
 		}
 		ssize_t got = read(capture->fd, capture->latest + capture->size,
 				   sizeof(capture->latest) - capture->size);
-		if (got < 0)
+		if (got < 0 && errno == EAGAIN)
 			return;
-		capture->size += (size_t)got;
-		if (!got) {
+		if (got > 0) {
+			capture->size += (size_t)got;
+		} else {
 			close(capture->fd);
 			capture->fd = -1;
 		}

@@ -121,6 +121,20 @@ static void draw_notes(const struct top_screen *screen, struct area area)
 		put_paragraph(&area, screen->view->notes[i]);
 }
 
+/* A malloc'ed copy without the sequences that set colours and move the cursor. */
+static char *without_escapes(const char *at, const char *end)
+{
+	char *text = allocated(calloc((size_t)(end - at) + 1, 1));
+	for (size_t length = 0; at < end; at++) {
+		if (end - at < 3 || at[0] != '\033' || at[1] != '[')
+			text[length++] = *at;
+		else
+			for (at += 2; at + 1 < end && *at < '@';)
+				at++;
+	}
+	return text;
+}
+
 static void draw_output(const struct capture *capture, struct area area)
 {
 	const char *start = capture->latest, *end = start + capture->size;
@@ -136,9 +150,9 @@ static void draw_output(const struct capture *capture, struct area area)
 		stop = stop ? stop : end;
 		/* A progress bar shows its last state. */
 		const char *last = stop > at && stop[-1] == '\r' ? stop - 1 : stop;
-		const char *restart = memrchr(at, '\r', (size_t)(last - at));
-		at = restart ? restart + 1 : at;
-		put_line(&area, A_NORMAL, formatted("%.*s", (int)(last - at), at));
+		for (const char *next = at; next < last; next++)
+			at = *next == '\r' ? next + 1 : at;
+		put_line(&area, A_NORMAL, without_escapes(at, last));
 	}
 }
 

@@ -81,10 +81,12 @@ void feed_pump(struct feed *feed)
 	read_back(feed);
 }
 
-/* A record is released by the pass over the rings after its own. */
+/* A record is released by the next pass that logs something, so an idle target needs a mark. */
 void feed_catch_up(struct feed *feed)
 {
+	struct tally_log_mark nothing = {.handle = TALLY_LOG_NO_HANDLE};
 	feed_pump(feed);
+	check(tally_recorder_mark(feed->recorder, TALLY_LOG_USER_DATA, -1, &nothing));
 	feed_pump(feed);
 }
 

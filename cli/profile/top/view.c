@@ -145,8 +145,10 @@ void view_print(struct view *view, size_t most_rows, FILE *out)
 	}
 }
 
-void view_print_notes(const struct view *view)
+void view_print_notes(const struct view *view, size_t most)
 {
-	for (size_t i = 0; i < view->note_count; i++)
+	for (size_t i = 0; i < view->note_count && i < most; i++)
 		put_note(stderr, view->notes[i]);
+	if (view->note_count > most)
+		fprintf(stderr, "and %zu more, which the key n shows\n", view->note_count - most);
 }

@@ -32,7 +32,7 @@ const char *view_why_empty(const struct view *view);
 
 /* Prints a table for each event. */
 void view_print(struct view *view, size_t most_rows, FILE *out);
-/* Prints the notes to stderr. */
-void view_print_notes(const struct view *view);
+/* Prints the first notes to stderr. */
+void view_print_notes(const struct view *view, size_t most);
 
 #endif

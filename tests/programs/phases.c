@@ -1,0 +1,94 @@
+/*
+ * phases STEP...
+ *
+ *   early=N  late=N   N page faults in fault(), under that function; late() makes a quarter of
+ *                     them through seldom() and the rest through often()
+ *   threads=N         N threads, one after another, with a page fault each
+ *   sleep=MS  say=TEXT  await=FILE  exit=N
+ */
+#include <err.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define STEP __attribute__((noinline, used, no_sanitize("address", "undefined"))) static void
+
+static char *page;
+static volatile int returns; /* counting them keeps calls from becoming jumps */
+
+STEP fault(long count)
+{
+	while (count--) {
+		*(volatile char *)page = 1;
+		madvise(page, 1, MADV_DONTNEED);
+	}
+}
+
+STEP early(long count)
+{
+	fault(count);
+	returns += 1;
+}
+
+STEP often(long count)
+{
+	fault(count);
+	returns += 2;
+}
+
+STEP seldom(long count)
+{
+	fault(count);
+	returns += 3;
+}
+
+STEP late(long count)
+{
+	often(count - count / 4);
+	seldom(count / 4);
+	returns += 4;
+}
+
+static void *fault_once(void *unused)
+{
+	fault(1);
+	return unused;
+}
+
+static void run_threads(long count)
+{
+	for (pthread_t thread; count--;)
+		if (pthread_create(&thread, NULL, fault_once, NULL) || pthread_join(thread, NULL))
+			errx(1, "cannot run a thread");
+}
+
+int main(int argc, char **argv)
+{
+	page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (int i = 1; i < argc; i++) {
+		char *value = argv[i], *step = strsep(&value, "=");
+		if (!value)
+			errx(1, "%s needs a value", step);
+		long number = strtol(value, NULL, 10);
+		if (strcmp(step, "early") == 0)
+			early(number);
+		else if (strcmp(step, "late") == 0)
+			late(number);
+		else if (strcmp(step, "threads") == 0)
+			run_threads(number);
+		else if (strcmp(step, "sleep") == 0)
+			usleep((useconds_t)number * 1000);
+		else if (strcmp(step, "say") == 0)
+			puts(value);
+		else if (strcmp(step, "exit") == 0)
+			return (int)number;
+		/* Not for ever, so that a failed test leaves nothing running. */
+		for (int tries = 6000;
+		     strcmp(step, "await") == 0 && access(value, F_OK) && tries--;)
+			usleep(10000);
+	}
+	return 0;
+}
