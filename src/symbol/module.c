@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
 	MAX_NOTES = 8,
@@ -228,6 +229,18 @@ const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_
 	if (data->d_size != segment->p_filesz)
 		return NULL;
 	return (const uint8_t *)data->d_buf + (address - segment->p_vaddr);
+}
+
+bool tl_module_peek(struct tl_module *module, uint64_t address, void *bytes, size_t size)
+{
+	uint64_t offset;
+	if (tl_module_elf(module) && module->file.holds_fd)
+		return tl_module_intact(module) && tl_module_offset(module, address, &offset) &&
+		       pread(module->file.fd, bytes, size, (off_t)offset) == (ssize_t)size;
+	const uint8_t *loaded = tl_module_bytes(module, address, size);
+	if (loaded)
+		memcpy(bytes, loaded, size);
+	return loaded;
 }
 
 void tl_module_free(struct tl_module *module)

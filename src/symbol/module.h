@@ -81,6 +81,8 @@ bool tl_module_offset(struct tl_module *module, uint64_t address, uint64_t *offs
 
 /* The file's `size` bytes at an address, or NULL. */
 const uint8_t *tl_module_bytes(struct tl_module *module, uint64_t address, size_t size);
+/* Copies a few such bytes, without loading their whole segment. */
+bool tl_module_peek(struct tl_module *module, uint64_t address, void *bytes, size_t size);
 /* EM_X86_64, EM_AARCH64, EM_386 and so on; 0 with no file. */
 unsigned tl_module_machine(struct tl_module *module);
 

@@ -10,9 +10,14 @@ static void find_rule(const struct tl_arch *arch, struct tl_module *module, uint
 	if (tl_module_machine(module) != arch->machine ||
 	    !tl_module_address(module, offset, &address))
 		return;
+	/* Only in these two does a trampoline have call-frame data that misleads. */
+	bool code_first = tl_module_kind(module) == TL_MODULE_VDSO ||
+			  strncmp(tl_module_name(module), "ld-", 3) == 0;
+	if (code_first && tl_rule_for_trampoline(arch, module, address, rule))
+		return;
 	/* Separate debug files are slow to load, so they come last. */
-	if (!tl_rule_for_trampoline(arch, module, address, rule) &&
-	    !tl_rule_from_cfi(arch, tl_module_eh_frame(module), address, rule) &&
+	if (!tl_rule_from_cfi(arch, tl_module_eh_frame(module), address, rule) &&
+	    !tl_rule_for_trampoline(arch, module, address, rule) &&
 	    !tl_rule_from_code(arch, module, address, interrupted, rule))
 		tl_rule_from_cfi(arch, tl_module_debug_frame(module), address, rule);
 }

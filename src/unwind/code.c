@@ -6,14 +6,15 @@
 #include <string.h>
 
 enum {
+	MAX_PATTERN_BYTES = 16,
 	ENTRY_CODE_BYTES = 96, /* glibc's loader has the longest */
 	PLT_HEAD_BYTES = 32,   /* on arm64 */
 };
 
 static bool has_code(struct tl_module *module, uint64_t address, const void *code, size_t size)
 {
-	const uint8_t *bytes = tl_module_bytes(module, address, size);
-	return bytes && memcmp(bytes, code, size) == 0;
+	uint8_t bytes[MAX_PATTERN_BYTES];
+	return tl_module_peek(module, address, bytes, size) && memcmp(bytes, code, size) == 0;
 }
 
 /* glibc's call-frame data for its arm64 resolver is right only from the second instruction on. */

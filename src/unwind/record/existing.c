@@ -117,8 +117,9 @@ struct tally_error *tl_existing_processes(struct tl_input *input, uint64_t time)
 	closedir(proc);
 	if (error || !input->unreadable)
 		return error;
-	return tl_recorder_note(input->recorder,
-				"the mappings of %zu running processes may not be read, so their "
-				"samples have no names or callers; record as root to get them",
-				input->unreadable);
+	return tl_recorder_note(
+		input->recorder,
+		"this user may not read the mappings of %zu of the running processes, "
+		"so their samples have no names or callers",
+		input->unreadable);
 }
