@@ -22,7 +22,7 @@ target_link_options(tally PRIVATE -Wl,-z,now)
 add_executable(tally-profile ${profile})
 target_link_libraries(tally-profile PRIVATE
   cli_common cli_results tally_profile_static traceevent ncursesw tinfo m)
-add_dependencies(tally tally-profile)
+add_dependencies(tally tally-profile tally-collector)
 
 file(RELATIVE_PATH bin_to_libexec
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tally)

@@ -24,7 +24,7 @@ endif()
 
 install_library(tally_profile tally-profile)
 install(TARGETS tally)
-install(TARGETS tally-profile DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tally)
+install(TARGETS tally-profile tally-collector DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tally)
 if(TALLY_SERVE)
   install(TARGETS tally-serve DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tally)
   install(FILES packaging/tally-serve.service DESTINATION lib/systemd/system)

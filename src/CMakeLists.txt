@@ -48,3 +48,24 @@ target_link_libraries(tally_profile_shared
   PUBLIC tally_shared PRIVATE tally_static ${profile_libraries})
 target_link_options(tally_profile_shared PRIVATE -Wl,--exclude-libs,ALL)
 set_target_properties(tally_profile_shared PROPERTIES INSTALL_RPATH $ORIGIN)
+
+# Preloaded into programs that have no sanitizer's runtime, so it is never built with one.
+set(preloaded_folders collector)
+file(GLOB collector_sources CONFIGURE_DEPENDS ${preloaded_folders}/*.c)
+add_library(tally-collector MODULE ${collector_sources})
+if(TALLY_SANITIZE)
+  get_target_property(library_sources tally_objects SOURCES)
+  target_sources(tally-collector PRIVATE ${library_sources})
+  target_compile_definitions(tally-collector PRIVATE TL_VERSION="${PROJECT_VERSION}")
+  target_compile_options(tally-collector PRIVATE -fno-sanitize=all)
+  target_link_options(tally-collector PRIVATE -fno-sanitize=all)
+else()
+  target_link_libraries(tally-collector PRIVATE tally_static)
+endif()
+target_include_directories(tally-collector PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tally-collector PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# -z now: a signal handler must not be the first to need a symbol.
+target_link_options(tally-collector PRIVATE -Wl,-z,now -Wl,--no-undefined -Wl,--wrap=tl_perf_open
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/collector/collector.map)
+set_target_properties(tally-collector PROPERTIES
+  C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

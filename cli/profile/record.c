@@ -3,6 +3,7 @@
 #include "common/fail.h"
 #include "common/text.h"
 #include "common/waiting.h"
+#include "profile/record/in_process.h"
 #include "profile/record/sampling.h"
 #include "profile/record/summary.h"
 
@@ -14,6 +15,8 @@
 
 /* How far the log may lag, and how late the end of a target that is not our child is seen. */
 #define DRAIN_NS UINT64_C(50000000)
+/* Collectors wake nobody. */
+#define COLLECT_NS UINT64_C(10000000)
 
 struct recording {
 	struct record_request request;
@@ -22,6 +25,7 @@ struct recording {
 	const struct tally_exit *exit;
 	struct tally_events *events;
 	struct tally_sampler *sampler;
+	struct tally_collector *collector;
 	struct tally_log_writer *writer;
 	struct tally_recorder *recorder;
 	bool has_paused;
@@ -81,6 +85,8 @@ static void start(struct recording *recording, int argc, char **argv)
 	const struct record_request *request = &recording->request;
 	const char *choice;
 	recording->events = record_events(request, &choice);
+	if (request->in_process)
+		recording->collector = prepare_collector(request, recording->events);
 	recording->sampler = record_sampler(request, recording->events);
 	int fd = strcmp(request->output, "-") == 0 ? take_stdout() : -1;
 	waiter_begin(&recording->waiter);
@@ -96,12 +102,18 @@ static void start(struct recording *recording, int argc, char **argv)
 
 	pid_t child = recording->command ? tally_command_pid(recording->command) : 0;
 	struct tally_target target = chosen_target(&request->where, &child);
+	target.start_at_exec &= !request->in_process;
+	struct tally_recorder_options source = {sizeof(source), .collector = recording->collector};
 	check_start(recording,
 		    tally_meter_attach(tally_sampler_meter(recording->sampler), &target));
 	check_start(recording, open_log(recording, fd, argc, argv));
 	check_start(recording, tally_recorder_new(recording->writer, &recording->recorder));
 	check_start(recording,
-		    tally_recorder_add(recording->recorder, recording->sampler, &target, NULL));
+		    tally_recorder_add(recording->recorder, recording->sampler, &target, &source));
+	if (request->in_process)
+		check_start(recording,
+			    add_note(recording, "the program sampled itself in user mode; its time "
+						"in the kernel has no samples"));
 	if (choice)
 		check_start(recording, add_note(recording, choice));
 	check_start(recording,
@@ -137,7 +149,8 @@ static struct tally_error *record(struct recording *recording)
 				break;
 			next_look = now + DRAIN_NS;
 		}
-		waiter_poll(&recording->waiter, recording->command, now + DRAIN_NS,
+		waiter_poll(&recording->waiter, recording->command,
+			    now + (recording->collector ? COLLECT_NS : DRAIN_NS),
 			    tally_recorder_fd(recording->recorder));
 		if (command_ended(recording))
 			break;
@@ -197,9 +210,15 @@ int record_command(int argc, char **argv)
 		for (size_t i = 0; (note = tally_recorder_note(recording.recorder, i)); i++)
 			put_note(stderr, note);
 	}
+	if (!failed && recording.collector && !tally_collector_threads(recording.collector)) {
+		fprintf(stderr, "%s: the collector ran in no thread, so the log has no samples\n",
+			program_name);
+		failed = true;
+	}
 	int status = end_command(&recording);
 	tally_listener_free(recording.waiter.listener);
 	tally_recorder_free(recording.recorder);
+	tally_collector_free(recording.collector);
 	tally_log_writer_free(recording.writer);
 	tally_sampler_free(recording.sampler);
 	tally_events_free(recording.events);

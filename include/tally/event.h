@@ -67,6 +67,8 @@ enum tally_event_flag {
 	TALLY_EVENT_PINNED = 4,
 	/* Other meters are expected to compete: waiting for their counters is no fault. */
 	TALLY_EVENT_TAKES_TURNS = 8,
+	/* Events that name no mode get the modifier u, and their names stay as typed. */
+	TALLY_EVENT_USER = 16,
 };
 
 struct tally_event_options {

@@ -5,6 +5,7 @@
 #ifndef TALLY_PROFILE_H
 #define TALLY_PROFILE_H
 
+#include <tally/collector.h>
 #include <tally/export.h>
 #include <tally/log.h>
 #include <tally/recorder.h>

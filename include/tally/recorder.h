@@ -25,6 +25,7 @@
 #ifndef TALLY_RECORDER_H
 #define TALLY_RECORDER_H
 
+#include <tally/collector.h>
 #include <tally/log.h>
 #include <tally/sampler.h>
 
@@ -45,6 +46,8 @@ struct tally_recorder_options {
 	size_t size;
 	/* The name in the log of each of the sampler's events. By default they count up from 0. */
 	const uint32_t *handles;
+	/* Borrowed. The samples come from it, and the sampler only tracks a held command. */
+	struct tally_collector *collector;
 };
 
 /*

@@ -136,6 +136,8 @@ static struct tally_error *adopt(struct tl_event *event, const struct tl_resolve
 	event->public.unit =
 		first->alias ? first->alias->unit : tl_generic_unit(code->type, code->config);
 	event->public.modes = resolver->modifiers.modes;
+	if (!event->public.modes && event->flags & TALLY_EVENT_USER)
+		event->public.modes = TALLY_MODE_USER;
 	event->public.precise = resolver->modifiers.precise;
 	return NULL;
 }
@@ -205,8 +207,9 @@ struct tally_error *tally_events_add(struct tally_events *events, const char *sp
 {
 	struct batch batch = {.events = events, .first = events->count};
 	TL_TRY(TL_COPY_OPTIONS(&batch.options, options));
-	if (batch.options.flags & ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS |
-					      TALLY_EVENT_PINNED | TALLY_EVENT_TAKES_TURNS))
+	if (batch.options.flags &
+	    ~(unsigned)(TALLY_EVENT_OPTIONAL | TALLY_EVENT_OPERANDS | TALLY_EVENT_PINNED |
+			TALLY_EVENT_TAKES_TURNS | TALLY_EVENT_USER))
 		return tl_error(TALLY_ERROR_INVALID, "unknown event flags %#x",
 				batch.options.flags);
 	size_t note_count = events->notes.count;

@@ -30,6 +30,11 @@ static const char usage[] =
 	"  -d, --data          data addresses\n"
 	"  -b, --branch-any    the latest branches, where the PMU keeps them\n"
 	"      --switch-events context switches\n"
+	"\nHow\n"
+	"      --in-process    COMMAND's threads sample themselves, in user mode, through a\n"
+	"                      preloaded library\n"
+	"      --back-off N    with that, double a period that ends within N microseconds\n"
+	"                      (50); 0 never does\n"
 	"\nWhere\n" TARGET_HELP "\nOutput\n"
 	"  -o, --output FILE   tally.data by default; - is stdout. An earlier one becomes "
 	"FILE.old\n"
@@ -47,9 +52,12 @@ static const char usage[] =
 
 enum {
 	DEFAULT_COMPRESSION = 3,
+	DEFAULT_BACK_OFF_US = 50,
 	MAX_COMPRESSION = 19,
 	MAX_RING_BYTES = 1 << 30,
 	OPTION_SWITCH_EVENTS = OPTION_CALL_GRAPH + 1,
+	OPTION_IN_PROCESS,
+	OPTION_BACK_OFF,
 };
 
 static const struct option options[] = {
@@ -57,6 +65,8 @@ static const struct option options[] = {
 	{"data", no_argument, NULL, 'd'},
 	{"branch-any", no_argument, NULL, 'b'},
 	{"switch-events", no_argument, NULL, OPTION_SWITCH_EVENTS},
+	{"in-process", no_argument, NULL, OPTION_IN_PROCESS},
+	{"back-off", required_argument, NULL, OPTION_BACK_OFF},
 	{"output", required_argument, NULL, 'o'},
 	{"compression-level", optional_argument, NULL, 'z'},
 	{"quiet", no_argument, NULL, 'q'},
@@ -122,6 +132,12 @@ static uint64_t parse_frequency(const char *text)
 	return strtoull(line, NULL, 10);
 }
 
+static void set_back_off(struct record_request *request, const char *text)
+{
+	request->back_off_us = parse_number("--back-off", text, 0, 1000000);
+	request->has_back_off = true;
+}
+
 static bool take_what(struct record_request *request, int option)
 {
 	if (option == 'e')
@@ -140,6 +156,10 @@ static bool take_what(struct record_request *request, int option)
 		request->branches = true;
 	else if (option == OPTION_SWITCH_EVENTS)
 		request->switches = true;
+	else if (option == OPTION_IN_PROCESS)
+		request->in_process = true;
+	else if (option == OPTION_BACK_OFF)
+		set_back_off(request, optarg);
 	else
 		return catalog_option(&request->catalog, option);
 	return true;
@@ -176,6 +196,11 @@ static const char *find_mistake(const struct record_request *request)
 {
 	if (!request->command && target_is_command(&request->where))
 		return "there is nothing to record: give a command, or -p, -t, -a, -C or -G";
+	if (request->in_process && (!target_is_command(&request->where) || request->where.has_cpus))
+		return "--in-process records a command, and cannot be used with -p, -t, -a, -C or "
+		       "-G";
+	if (request->has_back_off && (!request->in_process || request->frequency))
+		return "--back-off is for --in-process with a period, not a frequency";
 	if (!*request->output)
 		return "-o needs a file name";
 	if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
@@ -188,6 +213,7 @@ struct record_request record_request_default(int argc)
 	return (struct record_request){
 		.specs = allocated(calloc((size_t)argc, sizeof(const char *))),
 		.stack_bytes = default_stack_bytes(),
+		.back_off_us = DEFAULT_BACK_OFF_US,
 		.output = "tally.data",
 	};
 }

@@ -37,6 +37,8 @@ struct record_request {
 	enum call_graph call_graph;
 	size_t stack_bytes, ring_bytes; /* no ring_bytes is the default */
 	bool data, branches, switches;
+	bool in_process, has_back_off;
+	uint64_t back_off_us;
 
 	char **command; /* NULL for none */
 	struct target_choice where;

@@ -29,15 +29,17 @@ struct tally_events *record_events(const struct record_request *request, const c
 	struct tally_catalog *catalog = open_catalog(&request->catalog, NULL);
 	struct tally_events *events;
 	check(tally_events_new(catalog, &events));
+	struct tally_event_options how = {.size = sizeof(how),
+					  .flags = request->in_process ? TALLY_EVENT_USER : 0};
 	for (size_t i = 0; i < request->spec_count; i++)
-		check(tally_events_add(events, request->specs[i], NULL));
+		check(tally_events_add(events, request->specs[i], &how));
 	*note = NULL;
 	if (!request->spec_count) {
 		if (!can_sample_cycles(catalog))
 			*note = "this machine has no PMU that can sample cycles, so the samples "
 				"are "
 				"of cpu-clock, a timer";
-		check(tally_events_add(events, *note ? "cpu-clock" : "cycles", NULL));
+		check(tally_events_add(events, *note ? "cpu-clock" : "cycles", &how));
 	}
 	tally_catalog_free(catalog);
 	return events;
@@ -53,16 +55,16 @@ static bool has_tracepoint(const struct tally_events *events)
 	return false;
 }
 
-struct tally_sampler *record_sampler(const struct record_request *request,
-				     struct tally_events *events)
+struct tally_sampler_options record_sampler_options(const struct record_request *request,
+						    const struct tally_events *events)
 {
 	static const unsigned chains[] = {
 		[CALL_GRAPH_DWARF] = TALLY_WITH_KERNEL_CHAIN | TALLY_WITH_USER_STACK,
 		[CALL_GRAPH_FP] = TALLY_WITH_KERNEL_CHAIN | TALLY_WITH_USER_CHAIN,
 		[CALL_GRAPH_NONE] = 0,
 	};
-	struct tally_sampler_options options = {
-		.size = sizeof(options),
+	return (struct tally_sampler_options){
+		.size = sizeof(struct tally_sampler_options),
 		.period = request->period,
 		.frequency = request->frequency,
 		.fields = chains[request->call_graph] | (request->data ? TALLY_WITH_DATA : 0) |
@@ -75,6 +77,14 @@ struct tally_sampler *record_sampler(const struct record_request *request,
 		.batched = true,
 		.most_precise = request->data,
 	};
+}
+
+struct tally_sampler *record_sampler(const struct record_request *request,
+				     struct tally_events *events)
+{
+	struct tally_sampler_options options = record_sampler_options(request, events);
+	if (request->in_process) /* it only tracks, and the threads need the locked memory */
+		options.ring_bytes = 128 << 10;
 	struct tally_sampler *sampler;
 	check(tally_sampler_new(events, &options, &sampler));
 	return sampler;

@@ -1,6 +1,6 @@
 #include "base/time.h"
 #include "base/util.h"
-#include "unwind/record/recorder.h"
+#include "unwind/record/collector.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -23,10 +23,13 @@ static struct tally_error *declare_stream(struct tl_input *input,
 					  const struct tally_sampler_stream *stream, bool member)
 {
 	const struct tally_event *event = tally_events_get(events_of(input), stream->event);
+	struct perf_event_attr attr = *stream->attr;
+	if (input->collector && event) /* its periods may grow */
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	struct tally_log_event_options options = {
 		.size = sizeof(options),
 		.name = event ? event->name : "dummy",
-		.attr = stream->attr,
+		.attr = &attr,
 		.pmu = stream->pmu,
 		.ids = stream->ids,
 		.id_count = stream->id_count,
@@ -173,6 +176,8 @@ struct tally_error *tl_input_end(struct tl_input *input)
 	if (!totals)
 		return tl_no_memory();
 	TL_TRY(tally_sampler_totals(input->sampler, totals, count));
+	if (input->collector)
+		TL_TRY(tl_collected_end(input, totals));
 	for (size_t i = 0; i < count; i++)
 		TL_TRY(log_losses(input, i, totals[i].lost - input->earlier[i].lost));
 	for (size_t missed = tally_meter_missed(tally_sampler_meter(input->sampler));

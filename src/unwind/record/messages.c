@@ -1,7 +1,7 @@
 /* A sampler's messages on their way to the log. */
 #include "base/time.h"
 #include "base/util.h"
-#include "unwind/record/recorder.h"
+#include "unwind/record/collector.h"
 
 #include <errno.h>
 #include <gelf.h>
@@ -28,6 +28,8 @@ static struct tally_error *log_exec(struct tl_input *input, const struct tally_l
 {
 	struct tally_log_record record = tl_new_record(TALLY_LOG_EXEC, map->pid, map->time);
 	record.mark = (struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE, .text = map->map.path};
+	if (input->collector)
+		TL_TRY(tl_collected_program(input, map->pid, map->map.path));
 	GElf_Ehdr header;
 	uint64_t offset;
 	if (gelf_getehdr(tl_module_elf(program), &header) &&
@@ -110,12 +112,11 @@ static void count_sample(struct tally_recorder_totals *totals,
 	totals->cut_by_code += sample->cut == TALLY_LOG_CUT_NO_RULE;
 }
 
-static struct tally_error *on_sample(struct tl_input *input, const struct tally_message *message,
-				     struct tally_log_record *record)
+struct tally_error *tl_input_sample(struct tl_input *input, const struct perf_event_attr *attr,
+				    struct tally_log_record *record)
 {
 	struct tally_log_sample *sample = &record->sample;
-	const struct perf_event_attr *attr = message->stream->attr;
-	if (!message->overflow->in_kernel)
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
 		TL_TRY(find_mapping(input, record));
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		tl_unwind_sample(input->unwinder,
@@ -151,8 +152,14 @@ static struct tally_error *on_exit_of(struct tl_input *input, pid_t pid)
 	/* The kernel drops the counters of a set-user-ID program before it maps that. */
 	if (end_exec(input, pid) && input->pids[0] >= 0) {
 		input->missed++;
+		if (input->collector)
+			TL_TRY(tl_recorder_note(input->recorder,
+						"a set-user-ID program could not load the "
+						"collector, and has no samples"));
 		TL_TRY(tl_input_mark_groups(input, TALLY_LOG_MISSED_INHERIT, pid, NULL));
 	}
+	if (input->collector)
+		TL_TRY(tl_collected_program(input, pid, NULL));
 	struct tl_ending *ending = TL_PUSH(input->endings, input->ending_count);
 	if (!ending)
 		return tl_no_memory();
@@ -163,11 +170,13 @@ static struct tally_error *on_exit_of(struct tl_input *input, pid_t pid)
 static struct tally_error *take(struct tl_input *input, const struct tally_message *message)
 {
 	struct tally_log_record *record;
+	if (input->collector)
+		TL_TRY(tl_collected_until(input, message->time_ns));
 	size_t event =
 		message->stream ? input->log_events[message->stream->index] : TALLY_LOG_NO_EVENT;
 	TL_TRY(tally_log_writer_decode(input->recorder->writer, event, message->record, &record));
 	if (message->kind == TALLY_MESSAGE_OVERFLOW)
-		return on_sample(input, message, record);
+		return tl_input_sample(input, message->stream->attr, record);
 	if (message->kind == TALLY_MESSAGE_MAPPING)
 		return tl_input_map(input, record);
 	TL_TRY(tally_log_write(input->recorder->writer, record));
@@ -205,7 +214,10 @@ static void forget_ended(struct tl_input *input)
 
 struct tally_error *tl_input_drain(struct tl_input *input)
 {
+	uint64_t begun_ns = tl_now(); /* a later letter may need a mapping that is yet to come */
 	struct tally_error *error = tally_sampler_drain(input->sampler, on_message, input);
+	if (input->collector && !input->error)
+		input->error = tl_collected_until(input, begun_ns);
 	forget_ended(input);
 	if (!input->error)
 		return error;

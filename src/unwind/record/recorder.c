@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/time.h"
 #include "base/util.h"
+#include "unwind/record/collector.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -69,7 +70,9 @@ static struct tally_error *list_processes(struct tl_input *input, const struct t
 	struct tally_target target;
 	TL_TRY(TL_COPY_OPTIONS(&target, given));
 	bool tasks = target.kind == TALLY_TARGET_THREADS || target.kind == TALLY_TARGET_PROCESSES;
-	input->awaits_exec = target.start_at_exec;
+	if (input->collector)
+		TL_TRY(tl_collector_aim(input->collector, &target));
+	input->awaits_exec = target.start_at_exec || input->collector;
 	input->pids = calloc(target.id_count + 1, sizeof(*input->pids));
 	if (!input->pids)
 		return tl_no_memory();
@@ -88,6 +91,7 @@ static struct tally_error *prepare(struct tl_input *input, const struct tally_ta
 {
 	struct tally_recorder_options options;
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
+	input->collector = options.collector;
 	TL_TRY(list_processes(input, target));
 	TL_TRY(tl_symbols_new(NULL, &input->symbols));
 	TL_TRY(tl_symbols_set_origin(input->symbols,
@@ -146,24 +150,33 @@ struct tally_error *tally_recorder_drain(struct tally_recorder *recorder)
 	return tally_log_writer_flush(recorder->writer);
 }
 
+static struct tally_error *switch_input(struct tl_input *input, bool on)
+{
+	if (!input->collector)
+		return (on ? tally_meter_start
+			   : tally_meter_stop)(tally_sampler_meter(input->sampler));
+	input->collector->mailbox->listening = on;
+	return NULL;
+}
+
 struct tally_error *tally_recorder_resume(struct tally_recorder *recorder)
 {
 	TL_TRY(tally_recorder_drain(recorder));
 	for (struct tl_input *input = recorder->inputs; input; input = input->next)
-		TL_TRY(tally_meter_start(tally_sampler_meter(input->sampler)));
+		TL_TRY(switch_input(input, true));
 	return NULL;
 }
 
 struct tally_error *tally_recorder_pause(struct tally_recorder *recorder)
 {
 	for (struct tl_input *input = recorder->inputs; input; input = input->next)
-		TL_TRY(tally_meter_stop(tally_sampler_meter(input->sampler)));
+		TL_TRY(switch_input(input, false));
 	return tally_recorder_drain(recorder);
 }
 
 static struct tally_error *end_input(struct tl_input *input)
 {
-	TL_TRY(tally_meter_stop(tally_sampler_meter(input->sampler)));
+	TL_TRY(switch_input(input, false));
 	TL_TRY(tally_recorder_drain(input->recorder));
 	return tl_input_end(input);
 }

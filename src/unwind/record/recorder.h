@@ -24,6 +24,7 @@ struct tl_input {
 	struct tally_recorder *recorder;
 	struct tl_input *next;
 	struct tally_sampler *sampler;
+	struct tally_collector *collector; /* NULL unless the samples come from there */
 	struct tl_symbols *symbols;
 	struct tl_unwinder *unwinder; /* NULL unless samples have stacks */
 	struct tally_error *error;    /* the first of a drain */
@@ -89,6 +90,9 @@ struct tally_error *tl_input_mark_groups(struct tl_input *input, enum tally_log_
 
 /* messages.c */
 struct tally_error *tl_input_drain(struct tl_input *input);
+/* Unwinds, logs and counts a sample. */
+struct tally_error *tl_input_sample(struct tl_input *input, const struct perf_event_attr *attr,
+				    struct tally_log_record *record);
 struct tally_log_build_id tl_logged_build_id(struct tl_module *module);
 /* Applies a MAP record to the input's picture, and logs it with its build id. */
 struct tally_error *tl_input_map(struct tl_input *input, struct tally_log_record *record);

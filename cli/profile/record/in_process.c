@@ -1,0 +1,54 @@
+#include "profile/record/in_process.h"
+
+#include "common/companion.h"
+#include "common/fail.h"
+#include "profile/record/sampling.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void set_variable(const char *name, const char *value)
+{
+	if (setenv(name, value, 1) < 0)
+		fail("cannot set %s: %s", name, strerror(errno));
+}
+
+static void append_to(const char *name, const char *item)
+{
+	const char *earlier = getenv(name);
+	char *list =
+		earlier && *earlier ? formatted("%s:%s", earlier, item) : formatted("%s", item);
+	set_variable(name, list);
+	free(list);
+}
+
+struct tally_collector *prepare_collector(const struct record_request *request,
+					  const struct tally_events *events)
+{
+	check(tally_collector_check(request->command[0]));
+	char *library = companion_path("libtally-collector.so");
+	if (strpbrk(library, " :"))
+		fail_with_fix("install Tally in another folder",
+			      "LD_PRELOAD cannot hold a path with a space or a colon, such as %s",
+			      library);
+	append_to("LD_PRELOAD", library);
+	free(library);
+	/* AddressSanitizer otherwise refuses to run after any preloaded library. */
+	append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+
+	struct tally_sampler_options sampling = record_sampler_options(request, events);
+	struct tally_collector_options options = {
+		.size = sizeof(options),
+		.sampling = &sampling,
+		.min_interval_ns = request->back_off_us * 1000,
+		.vendor_tables = request->catalog.tables,
+	};
+	struct tally_collector *collector;
+	check(tally_collector_new(events, &options, &collector));
+	char *name = allocated(strdup(tally_collector_variable(collector))), *value = name;
+	strsep(&value, "=");
+	set_variable(name, value);
+	free(name);
+	return collector;
+}

@@ -1,0 +1,72 @@
+/*
+ * libtally-collector.so, which `tally record --in-process` preloads. Unlike libtally it has global
+ * state, and stands in for some of libc's functions.
+ */
+#ifndef TL_COLLECTOR_COLLECTOR_H
+#define TL_COLLECTOR_COLLECTOR_H
+
+#include "base/error.h"
+#include "sample/mailbox.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+
+/* Ignored by default, so one that is pending at an exec, or outlives the handler, does no harm. */
+#define TL_SIGNAL SIGURG
+
+#define TL_STAND_IN __attribute__((visibility("default")))
+/* Other models may allocate at the first use, which a signal handler must not. */
+#define TL_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* Each is looked up before the first signal. Other libraries' constructors may call earlier. */
+#define TL_REPLACED(X) \
+	X(sigaction)   \
+	X(signal)      \
+	X(sysv_signal) \
+	X(pthread_sigmask) X(pthread_create) X(thrd_create) X(close) X(dup2) X(dup3)
+#define TL_AS_MEMBER(name) void *name;
+extern struct tl_originals {
+	TL_REPLACED(TL_AS_MEMBER)
+} tl_originals;
+
+/* The function that one of ours stands in for. */
+#define TL_ORIGINAL(name) \
+	((__typeof__(&(name)))(tl_originals.name ? tl_originals.name : dlsym(RTLD_NEXT, #name)))
+
+/* process.c */
+/* False in a process that is not profiled, and in the child of a vfork, which shares our memory. */
+bool tl_is_collecting(void);
+/* Gives the calling thread its sampler, and takes it away when the thread ends. */
+void tl_thread_begin(void);
+/* Whether the calling thread is inside the collector, whose own threads are not sampled. */
+bool tl_thread_is_busy(void);
+/* NULL if the calling thread has none. */
+struct tally_sampler *tl_thread_sampler(void);
+
+/* post.c: all but tl_post_note() are async-signal-safe. */
+/* NULL if no recorder can be reached. */
+struct tl_mailbox *tl_post_open(void);
+void tl_post_arrival(void);
+TL_PRINTF(1) void tl_post_note(const char *format, ...);
+void tl_post_text(const char *text);
+void tl_post_message(const struct tally_message *message, void *unused);
+/* Adds the losses of the calling thread that no message has told of. */
+void tl_post_losses(const struct tally_sampler_total *totals);
+void tl_post_forked(void);
+
+/* signals.c */
+void tl_signals_install(void);
+bool tl_signals_are_ours(void);
+/* Lets our signal in, although the program may believe that it is blocked. */
+void tl_signals_admit(bool believed_blocked);
+bool tl_signals_believed_blocked(void);
+
+/* descriptors.c */
+void tl_descriptors_prepare(void);
+/* Moves a descriptor out of the program's way. Gives the new one, or -errno having closed it. */
+int tl_descriptor_hide(int fd);
+bool tl_descriptor_is_hidden(int fd);
+/* Closes all hidden descriptors but one. */
+void tl_descriptors_drop(int kept);
+
+#endif

@@ -1,0 +1,234 @@
+/* The collector's life in a process, and the sampler of each thread. */
+#include "base/util.h"
+#include "collector/collector.h"
+#include "machine/parts.h"
+#include "sample/sampler.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+struct tl_originals tl_originals;
+
+static struct tl_mailbox *mailbox;
+static pid_t collecting_pid;
+static struct tally_machine *machine;
+static struct tally_events *events;
+static pthread_key_t thread_end;
+/* Guards the machine and the events, and keeps a fork from copying half a sampler. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static TL_THREAD_LOCAL struct tally_sampler *own_sampler;
+static TL_THREAD_LOCAL struct {
+	bool busy;
+	sigset_t mask;
+	int cancel_state, errnum;
+} outside;
+
+bool tl_is_collecting(void)
+{
+	return collecting_pid && collecting_pid == getpid();
+}
+
+bool tl_thread_is_busy(void)
+{
+	return outside.busy;
+}
+
+struct tally_sampler *tl_thread_sampler(void)
+{
+	return own_sampler;
+}
+
+/* No handler of the program's may run, and perhaps fork or exit, while we hold the lock. */
+static void enter(void)
+{
+	sigset_t all;
+	sigfillset(&all);
+	TL_ORIGINAL(pthread_sigmask)(SIG_SETMASK, &all, &outside.mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outside.cancel_state);
+	outside.errnum = errno;
+	outside.busy = true;
+	pthread_mutex_lock(&lock);
+}
+
+static void leave(void)
+{
+	sigset_t mask = outside.mask;
+	pthread_mutex_unlock(&lock);
+	outside.busy = false;
+	errno = outside.errnum;
+	pthread_setcancelstate(outside.cancel_state, NULL);
+	TL_ORIGINAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
+}
+
+static void report_failure(struct tally_error *error)
+{
+	mailbox->failed_threads++;
+	tl_post_note("a thread could not sample itself: %s%s%s", error->message,
+		     error->fix ? "; " : "", error->fix ? error->fix : "");
+	tally_error_free(error);
+}
+
+static struct tally_error *load_events(void)
+{
+	struct tally_catalog *catalog;
+	struct tally_catalog_options tables = {
+		.size = sizeof(tables),
+		.vendor_tables = *mailbox->vendor_tables ? mailbox->vendor_tables : NULL};
+	struct tally_event_options in_user = {.size = sizeof(in_user), .flags = TALLY_EVENT_USER};
+	TL_TRY(tally_machine_open(NULL, &machine));
+	if ((machine->root = tl_descriptor_hide(machine->root)) < 0)
+		return tl_system_error(-machine->root, "cannot keep a descriptor");
+	TL_TRY(tally_catalog_open(machine, &tables, &catalog));
+	TL_TRY(tally_events_new(catalog, &events));
+	tally_catalog_free(catalog);
+	for (size_t i = 0; i < mailbox->event_count; i++)
+		TL_TRY(tally_events_add(events, mailbox->specs[i], &in_user));
+	return NULL;
+}
+
+static struct tally_error *configure(struct tally_sampler *sampler, size_t event)
+{
+	struct tally_overflow_options options = {.size = sizeof(options),
+						 .period = mailbox->period,
+						 .min_interval_ns = mailbox->min_interval_ns};
+	const struct tally_encoding *encoding = tally_events_encoding(events, event, 0);
+	if (!options.period && !mailbox->frequency && encoding->type == PERF_TYPE_BREAKPOINT)
+		options.period = 1;
+	return options.period ? tally_sampler_configure(sampler, event, &options) : NULL;
+}
+
+static struct tally_error *open_sampler(struct tally_sampler **sampler)
+{
+	struct tally_sampler_options options = {
+		.size = sizeof(options),
+		.frequency = mailbox->frequency,
+		.fields = mailbox->fields | TALLY_WITH_COUNTS,
+		.stack_bytes = mailbox->stack_bytes,
+		/* Locked memory is scarce, and the handler takes each sample at once. */
+		.ring_bytes = mailbox->event_count * ((size_t)mailbox->stack_bytes + 4096),
+		.signal = TL_SIGNAL,
+		.most_precise = mailbox->most_precise,
+	};
+	TL_TRY(tally_sampler_new(events, &options, sampler));
+	for (size_t i = 0; i < mailbox->event_count; i++)
+		TL_TRY(configure(*sampler, i));
+	TL_TRY(tally_meter_attach(tally_sampler_meter(*sampler), NULL));
+	return tally_meter_start(tally_sampler_meter(*sampler));
+}
+
+static void begin_sampling(void)
+{
+	struct tally_sampler *sampler = NULL;
+	struct tally_error *error = open_sampler(&sampler);
+	if (error) {
+		report_failure(error);
+		tally_sampler_free(sampler);
+		return;
+	}
+	mailbox->threads++;
+	pthread_setspecific(thread_end, own_sampler = sampler);
+}
+
+static bool is_followed(void)
+{
+	return mailbox->follow == TALLY_FOLLOW_ALL || mailbox->first_pid == getpid();
+}
+
+void tl_thread_begin(void)
+{
+	if (mailbox->follow == TALLY_FOLLOW_NOTHING || !is_followed())
+		return;
+	enter();
+	begin_sampling();
+	leave();
+}
+
+static bool has_its_descriptors(const struct tally_sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->source_count; i++)
+		if (!tl_descriptor_is_hidden(sampler->sources[i].fd))
+			return false;
+	for (size_t i = 0; i < sampler->channel_count; i++)
+		if (!tl_descriptor_is_hidden(sampler->channels[i].fd))
+			return false;
+	return true;
+}
+
+static struct tally_error *settle_accounts(struct tally_sampler *sampler)
+{
+	struct tally_meter *meter = tally_sampler_meter(sampler);
+	struct tally_sampler_total totals[TL_MAILBOX_EVENTS];
+	TL_TRY(tally_meter_stop(meter));
+	TL_TRY(tally_sampler_drain(sampler, tl_post_message, NULL));
+	TL_TRY(tally_sampler_totals(sampler, totals, mailbox->event_count));
+	tl_post_losses(totals);
+	const char *note;
+	for (size_t i = 0; (note = tally_meter_note(meter, i)); i++)
+		tl_post_text(note);
+	return NULL;
+}
+
+static void end_sampling(void *unused __attribute__((unused)))
+{
+	if (!own_sampler || !tl_is_collecting() || outside.busy)
+		return;
+	enter();
+	struct tally_sampler *sampler = TL_TAKE(own_sampler);
+	if (!tl_signals_are_ours())
+		tl_post_text("the program took SIGURG by a way that the collector cannot see, and "
+			     "has few samples from then on; record it without --in-process");
+	if (has_its_descriptors(sampler)) {
+		tally_error_free(settle_accounts(sampler));
+		tally_sampler_free(sampler);
+	} else { /* the numbers may be the program's by now, so the sampler must not touch them */
+		tl_post_text("the program closed or replaced the collector's descriptors, and has "
+			     "no samples from then on; record it without --in-process");
+	}
+	leave();
+}
+
+/* The parent's counters go on counting the parent, so the child only lets go of them. */
+static void after_fork_in_child(void)
+{
+	own_sampler = NULL;
+	collecting_pid = getpid();
+	tl_descriptors_drop(machine->root);
+	tl_post_forked();
+	if (is_followed())
+		begin_sampling();
+	leave();
+}
+
+#define LOOK_UP(name) tl_originals.name = dlsym(RTLD_NEXT, #name);
+
+__attribute__((constructor)) static void begin_process(void)
+{
+	TL_REPLACED(LOOK_UP)
+	enter();
+	mailbox = tl_post_open();
+	if (mailbox && is_followed()) {
+		tl_post_arrival();
+		tl_descriptors_prepare();
+		struct tally_error *error = load_events();
+		if (!error && (pthread_key_create(&thread_end, end_sampling) ||
+			       pthread_atfork(enter, leave, after_fork_in_child)))
+			error = tl_no_memory();
+		if (error) {
+			report_failure(error);
+		} else {
+			collecting_pid = getpid();
+			tl_signals_install();
+			begin_sampling();
+		}
+	}
+	leave();
+	if (collecting_pid)
+		tl_signals_admit(false);
+}
+
+__attribute__((destructor)) static void end_process(void)
+{
+	end_sampling(NULL);
+}

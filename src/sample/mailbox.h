@@ -1,0 +1,80 @@
+/*
+ * The memory that a recorder shares with the collectors in its programs. It needs no descriptor and
+ * no lock, so it works in a signal handler, and what was posted outlives the sender's crash.
+ */
+#ifndef TL_SAMPLE_MAILBOX_H
+#define TL_SAMPLE_MAILBOX_H
+
+#include <limits.h>
+#include <stdatomic.h>
+#include <tally/sampler.h>
+
+#define TL_MAILBOX_VARIABLE "TALLY_COLLECTOR"
+#define TL_MAILBOX_MAGIC UINT64_C(0x31786f626c6c6174) /* changes with this layout */
+
+enum {
+	TL_MAILBOX_EVENTS = 16,
+	TL_MAILBOX_SPEC_BYTES = 512,
+	TL_MAILBOX_MAX_SLOTS = 16384,
+	TL_LETTER_CHAIN = 160, /* kernel.perf_event_max_stack and the markers */
+	TL_LETTER_REGISTERS = 33,
+	TL_LETTER_TEXT_BYTES = 1024,
+};
+
+/* Any other state is the id of the process that writes to the slot. */
+enum {
+	TL_SLOT_FREE = 0,
+	TL_SLOT_FULL = -1
+};
+
+enum tl_letter_kind {
+	TL_LETTER_SAMPLE,
+	TL_LETTER_ARRIVAL, /* the collector was loaded into a program */
+	TL_LETTER_NOTE,
+};
+
+struct tl_letter {
+	uint64_t time_ns;
+	uint32_t kind;
+	int32_t pid, tid, cpu;
+	uint32_t event, type; /* the type and config tell the core type */
+	uint64_t config;
+	uint64_t address, period, data_address, latency, data_source;
+	uint32_t status; /* of the counter's delta */
+	uint8_t overran, exact, in_kernel;
+	uint32_t chain_length, stack_size;
+	uint64_t register_mask, registers[TL_LETTER_REGISTERS];
+	union {
+		uint64_t chain[TL_LETTER_CHAIN];
+		char text[TL_LETTER_TEXT_BYTES];
+	};
+	unsigned char stack[];
+};
+
+struct tl_mailbox {
+	/* The recorder sets these before the first program starts. */
+	uint64_t magic;
+	uint32_t slot_count, slot_bytes;
+	uint64_t period, frequency, min_interval_ns;
+	uint32_t fields, stack_bytes, most_precise;
+	uint32_t follow;
+	int32_t first_pid;
+	uint32_t event_count;
+	char specs[TL_MAILBOX_EVENTS][TL_MAILBOX_SPEC_BYTES];
+	char vendor_tables[PATH_MAX];
+
+	_Atomic uint32_t listening; /* not during a pause, or after the end */
+	_Atomic uint64_t next_slot;
+	_Atomic uint64_t threads, failed_threads;
+	_Atomic uint64_t lost[TL_MAILBOX_EVENTS], throttles;
+	_Atomic int32_t states[TL_MAILBOX_MAX_SLOTS];
+	uint64_t slots[];
+};
+
+static inline struct tl_letter *tl_mailbox_letter(struct tl_mailbox *mailbox, size_t slot_bytes,
+						  size_t slot)
+{
+	return (struct tl_letter *)(void *)&mailbox->slots[slot * slot_bytes / sizeof(uint64_t)];
+}
+
+#endif

@@ -1,0 +1,197 @@
+/* Letters from collectors on their way to the log, in step with the tasks and mappings. */
+#include "base/time.h"
+#include "base/util.h"
+#include "unwind/record/collector.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *spec_of(const struct tl_input *input, size_t event)
+{
+	struct tally_meter *meter = tally_sampler_meter(input->sampler);
+	return tally_events_get(tally_meter_events(meter), event)->spec;
+}
+
+static const struct tally_sampler_stream *stream_of(const struct tl_input *input,
+						    const struct tl_letter *letter)
+{
+	const struct tally_sampler_stream *stream, *found = NULL;
+	for (size_t i = 0; (stream = tally_sampler_stream(input->sampler, i)); i++)
+		if (stream->event == letter->event &&
+		    (!found || (stream->attr->type == letter->type &&
+				stream->attr->config == letter->config)))
+			found = stream;
+	return found;
+}
+
+static void count(struct tl_collected *event, const struct tl_letter *letter)
+{
+	event->samples++;
+	event->overran += letter->overran != 0;
+	event->inexact += letter->status != TALLY_EXACT;
+	event->longest_period = TL_MAX(event->longest_period, letter->period);
+}
+
+static struct tally_error *take_sample(struct tl_input *input, const struct tl_letter *letter)
+{
+	const struct tally_sampler_stream *stream = stream_of(input, letter);
+	if (!stream || letter->event >= TL_MAILBOX_EVENTS || letter->chain_length > TL_LETTER_CHAIN)
+		return NULL;
+	count(&input->collector->events[letter->event], letter);
+	struct tally_log_record record =
+		tl_new_record(TALLY_LOG_SAMPLE, letter->pid, letter->time_ns);
+	record.misc = (letter->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+		      (letter->exact ? PERF_RECORD_MISC_EXACT_IP : 0);
+	record.tid = letter->tid;
+	record.cpu = letter->cpu;
+	record.event = input->log_events[stream->index];
+	bool has_registers =
+		letter->register_mask && letter->register_mask == stream->attr->sample_regs_user;
+	record.sample = (struct tally_log_sample){
+		.ip = letter->address,
+		.period = letter->period,
+		.chain = letter->chain,
+		.chain_length = letter->chain_length,
+		.regs_abi = has_registers ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_NONE,
+		.regs_mask = has_registers ? letter->register_mask : 0,
+		.regs = letter->registers,
+		.stack = letter->stack,
+		.stack_size = letter->stack_size,
+		.address = letter->data_address,
+		.weight = letter->latency,
+		.data_source = letter->data_source,
+	};
+	return tl_input_sample(input, stream->attr, &record);
+}
+
+static struct tally_error *take(struct tl_input *input, size_t slot)
+{
+	struct tally_collector *collector = input->collector;
+	struct tl_letter *letter = collector->letter;
+	const struct tl_letter *shared =
+		tl_mailbox_letter(collector->mailbox, collector->slot_bytes, slot);
+	*letter = *shared;
+	letter->stack_size =
+		(uint32_t)TL_MIN(letter->stack_size, collector->slot_bytes - sizeof(*letter));
+	memcpy(letter->stack, shared->stack, letter->stack_size);
+	collector->mailbox->states[slot] = TL_SLOT_FREE;
+	if (letter->kind == TL_LETTER_SAMPLE)
+		return take_sample(input, letter);
+	if (letter->kind == TL_LETTER_NOTE)
+		return tl_recorder_note(input->recorder, "%.*s", TL_LETTER_TEXT_BYTES,
+					letter->text);
+	free(tl_map_remove(&collector->awaited, (uint32_t)letter->pid));
+	return NULL;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct tl_waiting *a = left, *b = right;
+	return TL_COMPARE(a->time_ns, b->time_ns);
+}
+
+static void look(struct tally_collector *collector)
+{
+	struct tl_mailbox *mailbox = collector->mailbox;
+	collector->looked_ns = tl_now();
+	collector->threads = mailbox->threads;
+	collector->waiting_count = collector->next = 0;
+	for (size_t i = 0; i < collector->slot_count; i++)
+		if (mailbox->states[i] == TL_SLOT_FULL)
+			collector->waiting[collector->waiting_count++] = (struct tl_waiting){
+				tl_mailbox_letter(mailbox, collector->slot_bytes, i)->time_ns, i};
+	qsort(collector->waiting, collector->waiting_count, sizeof(*collector->waiting),
+	      compare_times);
+}
+
+struct tally_error *tl_collected_until(struct tl_input *input, uint64_t time_ns)
+{
+	struct tally_collector *collector = input->collector;
+	if (time_ns >= collector->looked_ns)
+		look(collector);
+	while (collector->next < collector->waiting_count &&
+	       collector->waiting[collector->next].time_ns < time_ns)
+		TL_TRY(take(input, collector->waiting[collector->next++].slot));
+	return NULL;
+}
+
+struct tally_error *tl_collected_program(struct tl_input *input, pid_t pid, const char *path)
+{
+	struct tally_collector *collector = input->collector;
+	TL_AUTO_FREE char *absent = tl_map_remove(&collector->awaited, (uint32_t)pid);
+	if (absent) {
+		collector->absent++;
+		if (!collector->first_absent)
+			collector->first_absent = TL_TAKE(absent);
+		TL_TRY(tl_input_mark_groups(input, TALLY_LOG_MISSED_INHERIT, pid, NULL));
+	}
+	char *copy = path ? strdup(path) : NULL;
+	if (!path || (copy && tl_map_put(&collector->awaited, (uint32_t)pid, copy) == 0))
+		return NULL;
+	free(copy);
+	return tl_no_memory();
+}
+
+static struct tally_error *explain_event(struct tl_input *input, size_t index)
+{
+	const struct tl_collected *event = &input->collector->events[index];
+	const struct tally_sampler_stream *stream =
+		stream_of(input, &(struct tl_letter){.event = (uint32_t)index});
+	const char *spec = spec_of(input, index);
+	if (stream && !stream->attr->freq && event->longest_period > stream->attr->sample_period)
+		TL_TRY(tl_recorder_note(input->recorder,
+					"'%s' overflowed too fast, so its period grew from %" PRIu64
+					" to as much as %" PRIu64 "; each sample has its own",
+					spec, (uint64_t)stream->attr->sample_period,
+					event->longest_period));
+	if (event->inexact)
+		TL_TRY(tl_recorder_note(input->recorder,
+					"before %" PRIu64 " of %" PRIu64 " samples, '%s' was not "
+					"counted throughout, as when events take turns or a thread "
+					"changes core type; periods are not scaled",
+					event->inexact, event->samples, spec));
+	/* A timer also runs in the kernel, and a frequency changes its period on the way. */
+	bool is_timer = stream && stream->attr->type == PERF_TYPE_SOFTWARE &&
+			stream->attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	if (!event->overran || !stream || is_timer || stream->attr->freq)
+		return NULL;
+	return tl_recorder_note(input->recorder,
+				"%" PRIu64 " of %" PRIu64 " samples of '%s' came over twice their "
+				"period after the last, through skid or a loss",
+				event->overran, event->samples, spec);
+}
+
+static struct tally_error *explain_absence(struct tl_input *input)
+{
+	struct tally_collector *collector = input->collector;
+	for (size_t i = 0; i < collector->awaited.capacity; i++)
+		while (collector->awaited.slots[i].value)
+			TL_TRY(tl_collected_program(input, (pid_t)collector->awaited.slots[i].key,
+						    NULL));
+	uint64_t idle = collector->mailbox->failed_threads;
+	if (idle)
+		TL_TRY(tl_recorder_note(input->recorder,
+					"%" PRIu64 " of %" PRIu64 " threads have no samples",
+					idle, idle + collector->threads));
+	if (!collector->absent)
+		return NULL;
+	return tl_recorder_note(
+		input->recorder,
+		"%zu program%s did not load the collector, and %s no samples; the first was %s. "
+		"Such a program is static, or set-user-ID, or was started as another user or with "
+		"a cleared environment: record it without --in-process",
+		collector->absent, collector->absent == 1 ? "" : "s",
+		collector->absent == 1 ? "has" : "have", collector->first_absent);
+}
+
+struct tally_error *tl_collected_end(struct tl_input *input, struct tally_sampler_total *totals)
+{
+	struct tl_mailbox *mailbox = input->collector->mailbox;
+	TL_TRY(tl_collected_until(input, TL_NEVER));
+	input->recorder->totals.throttles += mailbox->throttles;
+	for (size_t i = 0; i < TL_MIN(input->event_count, TL_MAILBOX_EVENTS); i++) {
+		totals[i].lost += mailbox->lost[i];
+		TL_TRY(explain_event(input, i));
+	}
+	return explain_absence(input);
+}

@@ -1,0 +1,183 @@
+/* Making the mailbox, which also tells each collector what to sample. */
+#include "unwind/record/collector.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+	SLOTS_PER_CPU = 512,
+	MIN_SLOTS = 8,
+	DEFAULT_STACK_BYTES = 16384,
+	MAX_STACK_BYTES = 65528,
+	MAX_FREQUENCY = 20000 /* beyond it a thread does little but handle signals */
+};
+
+static struct tally_error *check_event(const struct tally_events *events, size_t index)
+{
+	const struct tally_event *event = tally_events_get(events, index);
+	const struct tally_encoding *encoding = tally_events_encoding(events, index, 0);
+	if (event->leader != index || event->set)
+		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
+					    "in a process each event overflows by itself, so '%s' "
+					    "cannot be in braces or a set",
+					    event->spec),
+				   "list the events with commas alone");
+	bool in_kernel = encoding && (encoding->type == PERF_TYPE_TRACEPOINT ||
+				      (encoding->type == PERF_TYPE_SOFTWARE &&
+				       (encoding->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+					encoding->config == PERF_COUNT_SW_CPU_MIGRATIONS)));
+	if (!encoding || in_kernel || event->modes != TALLY_MODE_USER)
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_INVALID,
+				 "'%s' needs kernel mode, where a signal for each sample "
+				 "would cut the program's system calls short",
+				 event->spec),
+			"record it from outside the process");
+	if (strlen(event->spec) >= TL_MAILBOX_SPEC_BYTES)
+		return tl_error(TALLY_ERROR_LIMIT, "a collector takes specs of less than %d bytes",
+				TL_MAILBOX_SPEC_BYTES);
+	return NULL;
+}
+
+static struct tally_error *check_request(const struct tally_events *events,
+					 const struct tally_sampler_options *sampling)
+{
+	if (!tally_events_count(events) || tally_events_count(events) > TL_MAILBOX_EVENTS)
+		return tl_error(TALLY_ERROR_LIMIT, "a collector samples from 1 to %d events",
+				TL_MAILBOX_EVENTS);
+	if (sampling->fields & TALLY_WITH_BRANCHES)
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_UNSUPPORTED, "a collector keeps no branch stacks"),
+			"record them from outside the process");
+	if (sampling->frequency > MAX_FREQUENCY)
+		return tl_error(TALLY_ERROR_LIMIT,
+				"a thread can sample itself at most %d times a second",
+				MAX_FREQUENCY);
+	for (size_t i = 0; i < tally_events_count(events); i++)
+		TL_TRY(check_event(events, i));
+	return NULL;
+}
+
+static size_t stack_bytes(const struct tally_sampler_options *sampling)
+{
+	if (!(sampling->fields & TALLY_WITH_USER_STACK))
+		return 0;
+	size_t bytes = sampling->stack_bytes ? sampling->stack_bytes : DEFAULT_STACK_BYTES;
+	return (TL_MIN(bytes, MAX_STACK_BYTES) + 7) / 8 * 8;
+}
+
+static struct tally_error *make_mailbox(struct tally_collector *collector,
+					const struct tally_sampler_options *sampling)
+{
+	collector->slot_bytes = sizeof(struct tl_letter) + stack_bytes(sampling);
+	size_t each =
+		sampling->ring_bytes ? sampling->ring_bytes / collector->slot_bytes : SLOTS_PER_CPU;
+	size_t slots = each * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	collector->slot_count = TL_MIN(TL_MAX(slots, MIN_SLOTS), TL_MAILBOX_MAX_SLOTS);
+	collector->bytes =
+		sizeof(struct tl_mailbox) + collector->slot_count * collector->slot_bytes;
+	collector->fd = memfd_create("tally-collector", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *shared = MAP_FAILED;
+	if (collector->fd >= 0 && ftruncate(collector->fd, (off_t)collector->bytes) == 0 &&
+	    fcntl(collector->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0)
+		shared = mmap(NULL, collector->bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+			      collector->fd, 0);
+	if (shared == MAP_FAILED)
+		return tl_system_error(errno, "cannot make the memory that collectors write to");
+	collector->mailbox = shared;
+	/* A path, unlike a descriptor, gets past a parent that closes all before its exec. */
+	snprintf(collector->variable, sizeof(collector->variable),
+		 TL_MAILBOX_VARIABLE "=/proc/%d/fd/%d", getpid(), collector->fd);
+	collector->waiting = calloc(collector->slot_count, sizeof(*collector->waiting));
+	collector->letter = malloc(collector->slot_bytes);
+	return collector->waiting && collector->letter ? NULL : tl_no_memory();
+}
+
+static struct tally_error *fill_mailbox(struct tally_collector *collector,
+					const struct tally_events *events,
+					const struct tally_sampler_options *sampling,
+					const struct tally_collector_options *options)
+{
+	struct tl_mailbox *mailbox = collector->mailbox;
+	mailbox->magic = TL_MAILBOX_MAGIC;
+	mailbox->slot_count = (uint32_t)collector->slot_count;
+	mailbox->slot_bytes = (uint32_t)collector->slot_bytes;
+	mailbox->period = sampling->period;
+	mailbox->frequency = sampling->frequency;
+	mailbox->min_interval_ns = options->min_interval_ns;
+	mailbox->fields = sampling->fields;
+	mailbox->stack_bytes = (uint32_t)stack_bytes(sampling);
+	mailbox->most_precise = sampling->most_precise;
+	mailbox->event_count = (uint32_t)tally_events_count(events);
+	for (size_t i = 0; i < mailbox->event_count; i++)
+		snprintf(mailbox->specs[i], TL_MAILBOX_SPEC_BYTES, "%s",
+			 tally_events_get(events, i)->spec);
+	if (options->vendor_tables && !realpath(options->vendor_tables, mailbox->vendor_tables))
+		return tl_system_error(errno, "cannot find %s", options->vendor_tables);
+	return NULL;
+}
+
+struct tally_error *tally_collector_new(const struct tally_events *events,
+					const struct tally_collector_options *given,
+					struct tally_collector **collector)
+{
+	struct tally_collector_options options;
+	struct tally_sampler_options sampling;
+	TL_TRY(TL_COPY_OPTIONS(&options, given));
+	TL_TRY(TL_COPY_OPTIONS(&sampling, options.sampling));
+	TL_TRY(check_request(events, &sampling));
+	struct tally_collector *made = calloc(1, sizeof(*made));
+	if (!made)
+		return tl_no_memory();
+	struct tally_error *error = make_mailbox(made, &sampling);
+	if (!error)
+		error = fill_mailbox(made, events, &sampling, &options);
+	if (error)
+		tally_collector_free(made);
+	else
+		*collector = made;
+	return error;
+}
+
+struct tally_error *tl_collector_aim(struct tally_collector *collector,
+				     const struct tally_target *target)
+{
+	if (target->kind != TALLY_TARGET_PROCESSES || target->id_count != 1 ||
+	    target->start_at_exec)
+		return tl_error(TALLY_ERROR_INVALID,
+				"a collector's target is one held command, without start_at_exec");
+	collector->mailbox->follow = target->follow;
+	collector->mailbox->first_pid = target->ids[0];
+	return NULL;
+}
+
+void tally_collector_free(struct tally_collector *collector)
+{
+	if (!collector)
+		return;
+	if (collector->mailbox) {
+		collector->mailbox->listening = false;
+		munmap(collector->mailbox, collector->bytes);
+	}
+	tl_close_at(&collector->fd);
+	tl_map_clear(&collector->awaited, free);
+	free(collector->first_absent);
+	free(collector->waiting);
+	free(collector->letter);
+	free(collector);
+}
+
+const char *tally_collector_variable(const struct tally_collector *collector)
+{
+	return collector->variable;
+}
+
+uint64_t tally_collector_threads(const struct tally_collector *collector)
+{
+	return collector->threads;
+}

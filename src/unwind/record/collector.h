@@ -1,0 +1,51 @@
+/* The recorder's end of a mailbox. A program may have written anything to that. */
+#ifndef TL_UNWIND_COLLECTOR_H
+#define TL_UNWIND_COLLECTOR_H
+
+#include "base/map.h"
+#include "sample/mailbox.h"
+#include "unwind/record/recorder.h"
+
+#include <tally/collector.h>
+
+struct tl_waiting {
+	uint64_t time_ns;
+	size_t slot;
+};
+
+struct tl_collected {
+	uint64_t samples, overran, inexact;
+	uint64_t longest_period;
+};
+
+struct tally_collector {
+	struct tl_mailbox *mailbox;
+	int fd;
+	size_t bytes, slot_count, slot_bytes;
+	char variable[64];
+
+	struct tl_waiting *waiting; /* full slots by time, as of `looked_ns` */
+	size_t waiting_count, next;
+	uint64_t looked_ns;
+	struct tl_letter *letter; /* our own copy of one */
+
+	struct tl_map awaited; /* by pid, the paths of programs whose collector has not arrived */
+	size_t absent;         /* programs that ended without one */
+	char *first_absent;
+	struct tl_collected events[TL_MAILBOX_EVENTS];
+	uint64_t threads;
+};
+
+/* collector.c: tells the collectors which tasks to follow. */
+struct tally_error *tl_collector_aim(struct tally_collector *collector,
+				     const struct tally_target *target);
+
+/* collected.c */
+/* Logs the letters that were written before a time. */
+struct tally_error *tl_collected_until(struct tl_input *input, uint64_t time_ns);
+/* A process has started a program, or with NULL has ended. */
+struct tally_error *tl_collected_program(struct tl_input *input, pid_t pid, const char *path);
+/* Logs the notes, and gives each event's losses. */
+struct tally_error *tl_collected_end(struct tl_input *input, struct tally_sampler_total *totals);
+
+#endif

@@ -1,0 +1,82 @@
+/* awkward HABIT: a habit that could upset a collector, then 100 ms of user time in two_callers. */
+#include "support/frames.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define EXPECT(condition) ((condition) ? (void)0 : errx(1, "not so: %s", #condition))
+
+static volatile sig_atomic_t calls;
+
+static void count_call(int number)
+{
+	calls += number == SIGURG;
+}
+
+static long user_ms(void)
+{
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_utime.tv_sec * 1000 + usage.ru_utime.tv_usec / 1000;
+}
+
+static void work(void)
+{
+	for (long end = user_ms() + 100; user_ms() < end;)
+		two_callers(500000);
+}
+
+static void handle(void)
+{
+	EXPECT(signal(SIGURG, count_call) == SIG_DFL);
+	for (int i = 0; i < 1000; i++)
+		raise(SIGURG);
+	work();
+	EXPECT(calls == 1000);
+	EXPECT(signal(SIGURG, SIG_DFL) == count_call);
+}
+
+static void block(void)
+{
+	sigset_t all, seen;
+	sigfillset(&all);
+	signal(SIGURG, count_call);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	work();
+	EXPECT(sigprocmask(SIG_BLOCK, NULL, &seen) == 0 && sigismember(&seen, SIGURG));
+	raise(SIGURG);
+	EXPECT(calls == 0 && sigpending(&seen) == 0 && sigismember(&seen, SIGURG));
+	sigprocmask(SIG_UNBLOCK, &all, NULL);
+	EXPECT(calls == 1);
+}
+
+static void close_all(void)
+{
+	for (int fd = 3; fd < 2048; fd++)
+		close(fd);
+	closefrom(3);
+	EXPECT(open("/dev/null", O_RDONLY) == 3);
+}
+
+int main(int argc, char **argv)
+{
+	const char *habit = argc > 1 ? argv[1] : "";
+	if (strcmp(habit, "handle") == 0)
+		handle();
+	else if (strcmp(habit, "block") == 0)
+		block();
+	for (int number = 1; strcmp(habit, "reset") == 0 && number < NSIG; number++)
+		sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+	if (strcmp(habit, "close") == 0)
+		close_all();
+	for (long fd = 3; strcmp(habit, "close-raw") == 0 && fd < 2048; fd++)
+		syscall(SYS_close, fd);
+	work();
+	return 0;
+}
