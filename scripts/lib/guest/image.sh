@@ -29,6 +29,7 @@ lay_out_image() {
 	printf '%s\n' root:x:0:0::/job:/bin/sh nobody:x:65534:65534::/tmp:/bin/sh >"$image/etc/passwd"
 	printf '%s\n' root:x:0: nogroup:x:65534: >"$image/etc/group"
 	cp -P "$build"/lib*.so* "$image/lib/"
+	mv "$image/lib/libtally-collector.so" "$image/usr/bin/"
 	find "$build" "$build/tests" -maxdepth 1 -type f -perm -u+x ! -name 'lib*.so*' \
 		-exec cp -t "$image/usr/bin" {} +
 }

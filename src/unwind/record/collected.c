@@ -38,8 +38,9 @@ static struct tally_error *take_sample(struct tl_input *input, const struct tl_l
 	if (!stream || letter->event >= TL_MAILBOX_EVENTS || letter->chain_length > TL_LETTER_CHAIN)
 		return NULL;
 	count(&input->collector->events[letter->event], letter);
-	struct tally_log_record record =
-		tl_new_record(TALLY_LOG_SAMPLE, letter->pid, letter->time_ns);
+	/* A thread may lose its CPU before its handler ends, and the log must stay in order. */
+	uint64_t time_ns = TL_MAX(letter->time_ns, input->collector->logged_ns);
+	struct tally_log_record record = tl_new_record(TALLY_LOG_SAMPLE, letter->pid, time_ns);
 	record.misc = (letter->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
 		      (letter->exact ? PERF_RECORD_MISC_EXACT_IP : 0);
 	record.tid = letter->tid;
@@ -112,6 +113,7 @@ struct tally_error *tl_collected_until(struct tl_input *input, uint64_t time_ns)
 	while (collector->next < collector->waiting_count &&
 	       collector->waiting[collector->next].time_ns < time_ns)
 		TL_TRY(take(input, collector->waiting[collector->next++].slot));
+	collector->logged_ns = TL_MAX(collector->logged_ns, time_ns);
 	return NULL;
 }
 
@@ -171,8 +173,8 @@ static struct tally_error *explain_absence(struct tl_input *input)
 	uint64_t idle = collector->mailbox->failed_threads;
 	if (idle)
 		TL_TRY(tl_recorder_note(input->recorder,
-					"%" PRIu64 " of %" PRIu64 " threads have no samples",
-					idle, idle + collector->threads));
+					"%" PRIu64 " of %" PRIu64 " threads have no samples", idle,
+					idle + collector->threads));
 	if (!collector->absent)
 		return NULL;
 	return tl_recorder_note(

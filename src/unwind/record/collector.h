@@ -27,6 +27,7 @@ struct tally_collector {
 	struct tl_waiting *waiting; /* full slots by time, as of `looked_ns` */
 	size_t waiting_count, next;
 	uint64_t looked_ns;
+	uint64_t logged_ns;       /* the log has moved on to this time */
 	struct tl_letter *letter; /* our own copy of one */
 
 	struct tl_map awaited; /* by pid, the paths of programs whose collector has not arrived */
