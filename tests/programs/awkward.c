@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define EXPECT(condition) ((condition) ? (void)0 : errx(1, "not so: %s", #condition))
@@ -56,6 +57,26 @@ static void block(void)
 	EXPECT(calls == 1);
 }
 
+/* As a debugger may, this takes an overflow's signal, and another process sends it on. */
+static void forward(void)
+{
+	sigset_t urgent;
+	sigemptyset(&urgent);
+	sigaddset(&urgent, SIGURG);
+	signal(SIGURG, count_call);
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &urgent, NULL, NSIG / 8);
+	work();
+	pid_t self = getpid(), child = fork();
+	if (!child) {
+		usleep(100000);
+		_exit(tgkill(self, self, SIGURG));
+	}
+	EXPECT(sigtimedwait(&urgent, NULL, &(struct timespec){0}) == SIGURG);
+	EXPECT(waitpid(child, NULL, 0) == child);
+	syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &urgent, NULL, NSIG / 8);
+	EXPECT(calls == 0);
+}
+
 static void close_all(void)
 {
 	for (int fd = 3; fd < 2048; fd++)
@@ -71,6 +92,8 @@ int main(int argc, char **argv)
 		handle();
 	else if (strcmp(habit, "block") == 0)
 		block();
+	else if (strcmp(habit, "forward") == 0)
+		forward();
 	for (int number = 1; strcmp(habit, "reset") == 0 && number < NSIG; number++)
 		sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 	if (strcmp(habit, "close") == 0)

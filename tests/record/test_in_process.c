@@ -69,6 +69,13 @@ TEST(the_program_keeps_its_habits)
 			"closed or replaced the collector's descriptors");
 }
 
+TEST(a_forwarded_signal_is_not_the_programs)
+{
+	struct recording log = record_log("--in-process -e cpu-clock -F 1000 awkward forward");
+	assert_share(log.count, 100, 70, 200);
+	assert_share(log.info.lost, 100, 70, 200); /* while the signal was blocked in earnest */
+}
+
 TEST(a_program_without_the_collector_is_named)
 {
 	struct recording log = record_log("--in-process env -i \"$(command -v work)\" pages=1");
@@ -119,6 +126,7 @@ int main(void)
 		cmocka_unit_test(several_counters_overflow_at_once),
 		cmocka_unit_test(a_period_backs_off),
 		cmocka_unit_test(the_program_keeps_its_habits),
+		cmocka_unit_test(a_forwarded_signal_is_not_the_programs),
 		cmocka_unit_test(a_program_without_the_collector_is_named),
 		cmocka_unit_test(what_cannot_work_is_refused),
 		cmocka_unit_test(a_static_program_is_refused),

@@ -53,6 +53,7 @@ static const char usage[] =
 enum {
 	DEFAULT_COMPRESSION = 3,
 	DEFAULT_BACK_OFF_US = 50,
+	IN_PROCESS_STACK_BYTES = 16384, /* each thread locks memory for it */
 	MAX_COMPRESSION = 19,
 	MAX_RING_BYTES = 1 << 30,
 	OPTION_SWITCH_EVENTS = OPTION_CALL_GRAPH + 1,
@@ -116,6 +117,7 @@ static void set_call_graph(struct record_request *request, const char *text)
 	if (size) {
 		size_t bytes = (parse_size("--call-graph dwarf", size, 1, 1 << 16) + 7) / 8 * 8;
 		request->stack_bytes = bytes < MAX_STACK_BYTES ? bytes : MAX_STACK_BYTES;
+		request->has_stack_bytes = true;
 	}
 	free(copy);
 }
@@ -230,6 +232,8 @@ void record_request_parse(int argc, char **argv, struct record_request *request)
 		}
 		record_request_option(request, option);
 	}
+	if (request->in_process && !request->has_stack_bytes)
+		request->stack_bytes = IN_PROCESS_STACK_BYTES;
 	request->command = optind < argc ? argv + optind : NULL;
 	const char *mistake = find_mistake(request);
 	if (mistake)
