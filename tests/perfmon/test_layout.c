@@ -25,39 +25,54 @@ static const char *decoded(struct layout layout, unsigned control, uint64_t valu
 	return text_of("%s,%s,%s", selection.specs[0], selection.specs[1], selection.specs[2]);
 }
 
+struct meaning {
+	unsigned control;
+	uint64_t value;
+	const char *specs; /* or the errno; NULL ends a list */
+};
+
+static void check_meanings(struct layout layout, const struct meaning *meaning)
+{
+	for (; meaning->specs; meaning++)
+		assert_string_equal(decoded(layout, meaning->control, meaning->value),
+				    meaning->specs);
+}
+
 TEST(intel_has_event_selects_and_a_fixed_control)
 {
 	struct layout layout = layout_in(snapshot_skylake());
 	assert_int_equal(layout.controls, 0x1000f);
 	assert_int_equal(layout.data, 0x7000f);
-	assert_string_equal(decoded(layout, 0, 0x5100c0), "rc0:u");
-	assert_string_equal(decoded(layout, 3, 0x1d3010e), "r180010e:uk");
-	assert_string_equal(decoded(layout, 0, 0x1300c0), "");
-	assert_string_equal(decoded(layout, 0, 0x5000c0), "");
-	assert_string_equal(decoded(layout, 4, 0x5100c0), "EINVAL");
-	assert_string_equal(decoded(layout, 16, 0x98a), "instructions:u,,ref-cycles:k");
-	assert_string_equal(decoded(layout, 16, 0x030), ",cycles:uk,");
-	assert_string_equal(decoded(layout, 16, 0x006), "EINVAL");
+	check_meanings(layout, (struct meaning[]){{0, 0x5100c0, "rc0:u"},
+						  {3, 0x1d3010e, "r180010e:uk"},
+						  {0, 0x1300c0, ""},
+						  {0, 0x5000c0, ""},
+						  {4, 0x5100c0, "EINVAL"},
+						  {16, 0x98a, "instructions:u,,ref-cycles:k"},
+						  {16, 0x030, ",cycles:uk,"},
+						  {16, 0x006, "EINVAL"},
+						  {0}});
 }
 
 TEST(amd_keeps_the_high_bits_of_an_event)
 {
 	struct layout layout = layout_in(snapshot_zen3());
 	assert_int_equal(layout.data, 0x3f);
-	assert_string_equal(decoded(layout, 5, 0x1005200c7), "r1000000c7:k");
-	assert_string_equal(decoded(layout, 16, 2), "EINVAL");
+	check_meanings(layout, (struct meaning[]){
+				       {5, 0x1005200c7, "r1000000c7:k"}, {16, 2, "EINVAL"}, {0}});
 }
 
 TEST(arm_has_event_types_and_a_cycle_counter)
 {
 	struct layout layout = layout_in(snapshot_neoverse_n1());
 	assert_int_equal(layout.data, 0x8000003f);
-	assert_string_equal(decoded(layout, 0, 8), "r8:uk");
-	assert_string_equal(decoded(layout, 0, 0x40004004), "r4004:k");
-	assert_string_equal(decoded(layout, 0, 0xc0000008), "");
-	assert_string_equal(decoded(layout, 31, 0x80000000), "cycles:u");
-	assert_string_equal(decoded(layout, 31, 0x11), "EINVAL");
-	assert_string_equal(decoded(layout, 0, 0x08000008), "EINVAL");
+	check_meanings(layout, (struct meaning[]){{0, 8, "r8:uk"},
+						  {0, 0x40004004, "r4004:k"},
+						  {0, 0xc0000008, ""},
+						  {31, 0x80000000, "cycles:u"},
+						  {31, 0x11, "EINVAL"},
+						  {0, 0x08000008, "EINVAL"},
+						  {0}});
 }
 
 TEST(a_control_value_needs_a_pmu)
