@@ -24,7 +24,7 @@
 	X(signal)      \
 	X(sysv_signal) \
 	X(pthread_sigmask) X(pthread_create) X(thrd_create) X(close) X(dup2) X(dup3)
-#define TL_AS_MEMBER(name) void *name;
+#define TL_AS_MEMBER(name) void *name; /* NOLINT(bugprone-macro-parentheses) */
 extern struct tl_originals {
 	TL_REPLACED(TL_AS_MEMBER)
 } tl_originals;

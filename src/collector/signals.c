@@ -22,7 +22,7 @@ static TL_THREAD_LOCAL volatile bool believed_blocked;
 /* The signal is blocked in earnest, because one of the program's waits. */
 static TL_THREAD_LOCAL volatile bool holding;
 
-static void on_signal(int number, siginfo_t *info, void *interrupted);
+static void on_signal(int number, siginfo_t *info, void *context);
 
 static bool has_handler(const struct sigaction *action)
 {

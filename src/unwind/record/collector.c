@@ -135,7 +135,7 @@ struct tally_error *tally_collector_new(const struct tally_events *events,
 	if (!made)
 		return tl_no_memory();
 	struct tally_error *error = make_mailbox(made, &sampling);
-	if (!error)
+	if (!error && made->mailbox)
 		error = fill_mailbox(made, events, &sampling, &options);
 	if (error)
 		tally_collector_free(made);
