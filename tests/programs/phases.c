@@ -3,7 +3,7 @@
  *
  *   early=N  late=N   N page faults in fault(), under that function; late() makes a quarter of
  *                     them through seldom() and the rest through often()
- *   threads=N         N threads, one after another, with a page fault each
+ *   threads=N         N short threads, with a page fault or more each
  *   sleep=MS  say=TEXT  await=FILE  exit=N
  */
 #include <err.h>
@@ -58,11 +58,18 @@ static void *fault_once(void *unused)
 	return unused;
 }
 
+/* In batches, because on a busy machine each wait for a thread is long. */
 static void run_threads(long count)
 {
-	for (pthread_t thread; count--;)
-		if (pthread_create(&thread, NULL, fault_once, NULL) || pthread_join(thread, NULL))
-			errx(1, "cannot run a thread");
+	pthread_t threads[100];
+	while (count > 0) {
+		size_t started = 0;
+		for (; started < sizeof(threads) / sizeof(*threads) && count; started++, count--)
+			if (pthread_create(&threads[started], NULL, fault_once, NULL))
+				errx(1, "cannot start a thread");
+		while (started)
+			pthread_join(threads[--started], NULL);
+	}
 }
 
 int main(int argc, char **argv)
@@ -82,13 +89,13 @@ int main(int argc, char **argv)
 		else if (strcmp(step, "sleep") == 0)
 			usleep((useconds_t)number * 1000);
 		else if (strcmp(step, "say") == 0)
-			puts(value);
+			dprintf(STDOUT_FILENO, "%s\n", value);
 		else if (strcmp(step, "exit") == 0)
-			return (int)number;
+			_exit((int)number);
 		/* Not for ever, so that a failed test leaves nothing running. */
 		for (int tries = 6000;
 		     strcmp(step, "await") == 0 && access(value, F_OK) && tries--;)
 			usleep(10000);
 	}
-	return 0;
+	_exit(0); /* a leak check would add page faults of its own */
 }

@@ -101,6 +101,12 @@ TEST(each_event_has_a_table_that_is_sorted_and_filtered)
 	assert_null(strstr(out, "libc"));
 }
 
+TEST(an_event_keeps_the_name_it_was_given)
+{
+	assert_contains(shell("tally top -e software/config=2,name=mine/ true").out,
+			" of mine in ");
+}
+
 TEST(losses_are_told)
 {
 	struct outcome top = shell("tally top -e faults -c 1 -m 1 --call-graph none -d 60 sh -c "
@@ -142,6 +148,7 @@ int main(void)
 		cmocka_unit_test(it_ends_quietly_when_the_reader_does),
 		cmocka_unit_test(a_running_process_is_followed_to_its_end),
 		cmocka_unit_test(each_event_has_a_table_that_is_sorted_and_filtered),
+		cmocka_unit_test(an_event_keeps_the_name_it_was_given),
 		cmocka_unit_test(losses_are_told),
 		cmocka_unit_test(names_outlast_the_shedding_of_old_threads),
 		cmocka_unit_test(mistakes_are_named),

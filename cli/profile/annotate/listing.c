@@ -96,11 +96,11 @@ void listing_find_lines(struct listing *listing)
 			lines[listing->line_count++] = lines[i];
 	}
 	listing->lines = lines;
-	if (!count)
+	if (!count && listing->code.bytes)
 		listing_note(listing,
 			     formatted("there are no source lines for this function; build "
 				       "it with -g, or install its debug package"));
-	else if (lineless)
+	else if (count && lineless)
 		listing_note(
 			listing,
 			formatted("%.1f%% of the function is in instructions that have no line",

@@ -200,10 +200,12 @@ void print_listing(const struct listing *listing, bool whole, FILE *out)
 {
 	const struct tally_profile_event *event =
 		tally_profile_event(listing->profile, listing->event);
+	const struct tally_profile_module *module =
+		tally_profile_module(listing->profile, listing->module);
 	fputs(style(out, STYLE_STRONG), out);
 	put_text(out, tally_profile_function(listing->profile, listing->function)->name);
 	fprintf(out, "%s in ", style(out, STYLE_PLAIN));
-	put_text(out, tally_profile_module(listing->profile, listing->module)->path);
+	put_text(out, module->kernel ? module->name : module->path);
 	fprintf(out, "\n%s sample%s of ", count_of(listing->amount.samples).text,
 		listing->amount.samples == 1 ? "" : "s");
 	put_text(out, event->name);

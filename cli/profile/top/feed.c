@@ -40,19 +40,25 @@ void feed_close(struct feed *feed)
 	close(feed->fd);
 }
 
+static void declare_events(struct feed *feed)
+{
+	const struct tally_log_event *event;
+	for (; (event = tally_log_event(feed->log, feed->events_declared)); feed->events_declared++)
+		check(tally_profile_add_event(feed->profile, event));
+}
+
 /* The profile gets records without their log, so that it names them as those of living programs. */
 static void take_records(struct feed *feed)
 {
 	uint64_t lost_before = tally_log_info(feed->log)->lost;
 	for (;;) {
 		const struct tally_log_record *record;
-		const struct tally_log_event *event;
 		check(tally_log_next(feed->log, &record));
-		for (; (event = tally_log_event(feed->log, feed->events_declared));
-		     feed->events_declared++)
-			check(tally_profile_add_event(feed->profile, event));
 		if (!record)
 			break;
+		/* A stream names its events some records after it introduces them. */
+		if (record->kind == TALLY_LOG_ALLOCATE || record->kind == TALLY_LOG_SAMPLE)
+			declare_events(feed);
 		feed->samples += record->kind == TALLY_LOG_SAMPLE;
 		feed->throttles += record->kind == TALLY_LOG_THROTTLE;
 		feed->mappings += record->kind == TALLY_LOG_MAP;
