@@ -32,7 +32,7 @@ static double seconds(clockid_t clock)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-__attribute__((noipa)) static void descend(int depth)
+__attribute__((noinline)) static void descend(int depth)
 {
 	char locals[128];
 	if (depth > 1)

@@ -81,7 +81,7 @@ TEST(each_of_200_threads_reaches_its_root)
 			j++;
 		threads += i == j;
 	}
-	assert_in_range(threads, 150, 201);
+	assert_in_range(threads, 150, 201 + SANITIZED); /* the leak checker has one too */
 }
 
 TEST(kernel_frames_come_before_user_frames)

@@ -175,7 +175,7 @@ static struct tally_error *take(struct tl_input *input, const struct tally_messa
 	size_t event =
 		message->stream ? input->log_events[message->stream->index] : TALLY_LOG_NO_EVENT;
 	TL_TRY(tally_log_writer_decode(input->recorder->writer, event, message->record, &record));
-	if (message->kind == TALLY_MESSAGE_OVERFLOW)
+	if (message->stream && message->kind == TALLY_MESSAGE_OVERFLOW)
 		return tl_input_sample(input, message->stream->attr, record);
 	if (message->kind == TALLY_MESSAGE_MAPPING)
 		return tl_input_map(input, record);
