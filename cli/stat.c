@@ -37,13 +37,15 @@ static struct result repeat(struct session *session, const struct passes *passes
 		struct result run = measure(session, passes);
 		waiter_sleep(&session->waiter, NULL, 0);
 		bool timed_out = session->request->timeout_ns && run.exit.signal == SIGTERM;
-		cut = session->waiter.interrupts || (run.exit.signal && !timed_out);
+		bool signalled = session->waiter.interrupts || (run.exit.signal && !timed_out);
+		cut = signalled || run.lacks_reruns;
 		if (!cut || !sum.runs) {
 			result_add_run(&sum, &run);
 			result_add_metrics(&sum, &run, session->selection.metrics);
 		} else {
-			result_note(&sum, "run %" PRIu64 " was ended by a signal, and is left out",
-				    sum.runs + 1);
+			result_note(&sum, "run %" PRIu64 " %s, and is left out", sum.runs + 1,
+				    signalled ? "was ended by a signal"
+					      : "changed its exit status between exact reruns");
 			sum.exit.status = run.exit.status;
 			sum.exit.signal = run.exit.signal;
 		}

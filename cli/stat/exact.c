@@ -222,7 +222,7 @@ struct result passes_run(struct session *session, const struct passes *passes)
 			break;
 	}
 	end_progress();
-	if (done < passes->count)
+	if ((all.lacks_reruns = done < passes->count))
 		result_note(&all,
 			    "run %zu of %zu %s, so the events of that run and later ones are not "
 			    "counted",

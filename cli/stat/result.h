@@ -55,6 +55,7 @@ struct result {
 	/* With --exact, the event that every rerun counted. */
 	const char *control;
 	struct variation control_counts;
+	bool lacks_reruns; /* so some events have no count */
 };
 
 struct result result_new(size_t event_count);

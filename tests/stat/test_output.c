@@ -142,6 +142,25 @@ TEST(mistakes_are_refused_before_the_command_runs)
 	assert_stat_refuses("-o /dev/full true", "No space left");
 }
 
+TEST(a_repeat_that_lacks_exact_reruns_is_not_in_the_mean)
+{
+	need_event(watch_spec(0));
+	for (int failing = 2; failing <= 4; failing += 2) {
+		json_t *result = document_of(
+			shell("tally stat --json --exact -r 3 -e " LOW_WORDS "," HIGH_WORDS
+			      " sh -c 'echo >>n%d; work write=100; test $(wc -l <n%d) != %d'",
+			      failing, failing, failing),
+			1);
+		assert_int_equal(number_at(result, "runs"), 1);
+		assert_int_equal(exact_value(result, 0), 100);
+		if (failing == 2)
+			assert_string_equal(text_at(result, "counts.7.status"), "not-counted");
+		else
+			assert_int_equal(exact_value(result, 7), 100);
+		assert_contains(notes_in(result), "exit status");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -154,6 +173,7 @@ int main(void)
 		cmocka_unit_test(sets_rotate_beside_a_pinned_event),
 		cmocka_unit_test(exact_reruns_until_nothing_takes_turns),
 		cmocka_unit_test(mistakes_are_refused_before_the_command_runs),
+		cmocka_unit_test(a_repeat_that_lacks_exact_reruns_is_not_in_the_mean),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
