@@ -165,6 +165,20 @@ static struct tally_error *find_family(struct tl_vendor *vendor, enum tl_vendor_
 	return NULL;
 }
 
+/* Whoever names a folder of tables expects its encodings. */
+static struct tally_error *note_unused_tables(const struct tl_resolver *resolver,
+					      const struct tally_core_type *type)
+{
+	struct tl_vendor *vendor = resolver->catalog->vendor;
+	bool covered = true;
+	if (tl_vendor_path(vendor))
+		TL_TRY(tl_vendor_covers(vendor, TL_VENDOR_TABLES, type, &covered));
+	return covered ? NULL
+		       : tl_notes_add(resolver->notes,
+				      "%s has no table for %s, so its events come from libpfm4",
+				      tl_vendor_path(vendor), type->name);
+}
+
 static struct tally_error *find_vendor(const struct tl_resolver *resolver,
 				       const struct tally_core_type *type, const char *name,
 				       struct tl_vendor_event *event)
@@ -175,6 +189,8 @@ static struct tally_error *find_vendor(const struct tl_resolver *resolver,
 		TL_TRY(tl_vendor_find(vendor, order[i], type, name, event));
 		if ((!event->name || event->refusal) && tl_spec_has_term(resolver->spec, "umask"))
 			TL_TRY(find_family(vendor, order[i], type, name, event));
+		if (event->name && order[i] == TL_VENDOR_LIBPFM)
+			TL_TRY(note_unused_tables(resolver, type));
 	}
 	return NULL;
 }
