@@ -99,6 +99,9 @@ TEST(a_refusal_leaves_the_tables_in_force)
 	struct finding found = try_kernel();
 	assert_int_equal(found.bank.general, 8);
 	assert_int_equal(found.bank.general_held, 0);
+	assert_false(found.bank.lacked_descriptors);
+	kernel.refusal = EMFILE;
+	assert_true(try_kernel().bank.lacked_descriptors);
 }
 
 int main(void)

@@ -18,6 +18,7 @@ struct tl_bank {
 
 	/* Counters that others hold. */
 	bool watchdog;
+	bool lacked_descriptors; /* the trial could not find out */
 	unsigned general_held;
 	uint32_t fixed_held;
 	struct tl_need any_general, each_fixed[TL_FIRST_FRACTION - TL_FIRST_FIXED];

@@ -37,6 +37,7 @@ static int open_next(struct trial *trial, struct perf_event_attr attr, bool pinn
 	int fd = tl_perf_open(&attr, 0, -1, leads ? -1 : trial->fds[0], 0);
 	if (fd >= 0)
 		trial->fds[trial->open_count++] = fd;
+	trial->bank->lacked_descriptors |= fd == -EMFILE;
 	return fd;
 }
 

@@ -153,6 +153,12 @@ static struct tally_error *explain_shut_out(const struct tl_sketch *sketch)
 					    "%s that it needs",
 					    what, spec, pmu),
 				   "pin fewer events");
+	if (bank->lacked_descriptors)
+		return tl_with_fix(tl_error(TALLY_ERROR_LIMIT,
+					    "too few file descriptors are left to find out whether "
+					    "%s has room for %s'%s'",
+					    pmu, what, spec),
+				   "raise the limit with 'ulimit -n'");
 	unsigned held = bank->general_held + (unsigned)__builtin_popcount(bank->fixed_held);
 	bool watchdog = bank->watchdog && held == 1;
 	struct tally_error *error = tl_error(
