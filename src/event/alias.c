@@ -25,6 +25,22 @@ static const struct {
 	{"l2d_cache_refill", "event=0x17"}, {"mem_access", "event=0x13"},
 };
 
+/* Likewise for Intel's cores since Ice Lake. */
+static const struct {
+	const char *name, *terms;
+	unsigned level;
+} assumed_topdown[] = {
+	{"slots", "event=0x00,umask=0x04", 1},
+	{"topdown-retiring", "event=0x00,umask=0x80", 1},
+	{"topdown-bad-spec", "event=0x00,umask=0x81", 1},
+	{"topdown-fe-bound", "event=0x00,umask=0x82", 1},
+	{"topdown-be-bound", "event=0x00,umask=0x83", 1},
+	{"topdown-heavy-ops", "event=0x00,umask=0x84", 2},
+	{"topdown-br-mispredict", "event=0x00,umask=0x85", 2},
+	{"topdown-fetch-lat", "event=0x00,umask=0x86", 2},
+	{"topdown-mem-bound", "event=0x00,umask=0x87", 2},
+};
+
 static struct tally_error *add_alias(struct tl_device *device, const char *name, const char *terms)
 {
 	struct tl_alias *alias = TL_PUSH(device->aliases, device->alias_count);
@@ -79,6 +95,10 @@ struct tally_error *tl_aliases_load(struct tl_device *device)
 	bool assume = pmu->assumed && pmu->arch == TL_ARCH_ARM_PMUV3;
 	for (size_t i = 0; assume && i < TL_LENGTH(assumed_arm); i++)
 		TL_TRY(add_alias(device, assumed_arm[i].name, assumed_arm[i].terms));
+	for (size_t i = 0; i < TL_LENGTH(assumed_topdown); i++)
+		if (assumed_topdown[i].level <= pmu->assumed_topdown_levels)
+			TL_TRY(add_alias(device, assumed_topdown[i].name,
+					 assumed_topdown[i].terms));
 	device->has_aliases = true;
 	return NULL;
 }

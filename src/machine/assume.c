@@ -21,6 +21,18 @@ static struct tl_pmu *named(const struct tl_pmus *pmus, const char *name)
 	return NULL;
 }
 
+/* Intel's fourth fixed counter is that of slots. The E-cores skip it, and have three or six. */
+static unsigned topdown_levels(const struct tl_model *model, const struct tl_design *design)
+{
+	static const unsigned char first_generation[] = {0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7};
+	if (design->arch != TL_ARCH_INTEL || design->fixed_counters != 4)
+		return 0;
+	return model->family == 6 &&
+			       memchr(first_generation, (int)model->model, sizeof(first_generation))
+		       ? 1
+		       : 2;
+}
+
 /* Adds the PMU of the CPUs that are like `first`, and takes them from `left`. */
 static struct tally_error *assume_core(const struct tally_machine *machine,
 				       const struct tl_cpu *first, struct tally_cpuset *left,
@@ -30,6 +42,7 @@ static struct tally_error *assume_core(const struct tally_machine *machine,
 	tl_design_of(&first->model, &design);
 	struct tl_pmu pmu = {
 		.name = design.pmu, .kind = TL_PMU_CORE, .arch = design.arch, .assumed = true};
+	pmu.assumed_topdown_levels = topdown_levels(&first->model, &design);
 	TALLY_FOR_EACH_CPU(cpu, left)
 		if (tl_models_are_alike(&first->model, &machine->cpus.items[cpu].model))
 			tally_cpuset_add(&pmu.cpus, cpu);

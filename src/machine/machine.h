@@ -35,6 +35,7 @@ struct tl_pmu {
 	 * format/ or events/, and its type is made up unless it is PERF_TYPE_RAW.
 	 */
 	bool assumed;
+	unsigned assumed_topdown_levels; /* that Intel's slots counter splits into fractions */
 };
 
 /* Takes another reference, which tally_machine_free() drops. */

@@ -70,12 +70,14 @@ static struct tally_error *undefined(const struct tree *tree)
 	struct tally_error *no_pmu = tl_library_probe(&tree->metrics->library, "cycles", NULL);
 	if (no_pmu)
 		return tl_with_context(no_pmu, "top-down needs hardware counters");
-	return tl_with_fix(
-		tl_error(TALLY_ERROR_UNSUPPORTED,
-			 "top-down is not defined for %s, or the kernel hides its events",
-			 tree->core->type->name),
-		"it is built in for Intel since Skylake, AMD since Zen 4 and Neoverse; "
-		"here, try the metrics ipc,stalls,branches,caches");
+	const struct tally_core_type *type = tree->core->type;
+	return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+				    "top-down is not defined for %s, or %s", type->name,
+				    type->pmu_assumed
+					    ? "needs events that the snapshot does not show"
+					    : "the kernel hides its events"),
+			   "it is built in for Intel since Skylake, AMD since Zen 4 and Neoverse; "
+			   "here, try the metrics ipc,stalls,branches,caches");
 }
 
 /*

@@ -32,11 +32,24 @@ TEST(json_lists_a_shared_counter_once)
 	assert_string_equal(text_at(plan, "groups.1.events.2"), "instructions");
 }
 
+TEST(a_lone_cpuinfo_is_enough_to_plan_top_down)
+{
+	const char *machines[] = {snapshot_ice_lake(), snapshot_sapphire_rapids()};
+	for (size_t i = 0; i < 2; i++) {
+		const char *lone = text_of("--machine %s/proc/cpuinfo", machines[i]);
+		assert_contains(shell("tally stat --plan %s -M topdown 2>&1", lone).out,
+				"all the time\n  slots");
+		assert_int_equal(shell("tally encode %s topdown-mem-bound", lone).status,
+				 i ? 0 : 125);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(text_shows_each_group_and_how_it_runs),
 		cmocka_unit_test(json_lists_a_shared_counter_once),
+		cmocka_unit_test(a_lone_cpuinfo_is_enough_to_plan_top_down),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
