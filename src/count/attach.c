@@ -274,6 +274,7 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 	if (ticks || meter->turns.rotating || tl_sideband_matters(meter))
 		TL_TRY(tl_monitor_create(meter, ticks));
 	TL_TRY(open_until_settled(meter));
+	meter->has_dormant_cpus = tl_has_dormant_cpus(meter);
 	return tl_explain_attach(meter);
 }
 
@@ -287,4 +288,5 @@ void tl_release(struct tally_meter *meter)
 	meter->rotation_ns = 0;
 	meter->attached = meter->running = meter->uncollected = false;
 	meter->user_only = meter->has_cpu_sites = meter->lost_task = meter->splitting = false;
+	meter->has_dormant_cpus = false;
 }

@@ -58,10 +58,80 @@ static struct tally_error *note_hotplug(struct tally_meter *meter, const struct 
 		TL_CPUS(&risen));
 }
 
+/* The CPUs of a list, such as "online", that were offline when the events were resolved. */
+static bool find_newcomers(const struct tally_meter *meter, const char *list,
+			   struct tally_cpuset *cpus)
+{
+	const struct tally_machine *machine = tl_events_machine(meter->events);
+	if (!tl_cpus_now(machine, list, cpus))
+		return false;
+	tl_cpuset_subtract(cpus, tally_machine_online(machine));
+	return !tl_cpuset_is_empty(cpus);
+}
+
+static bool follows_core_work(const struct tally_meter *meter, size_t index)
+{
+	const struct tl_event *event = tl_events_get(meter->events, index);
+	return !meter->states[index].unsupported && !event->cpus_chosen &&
+	       event->encodings->kind == TL_PMU_CORE;
+}
+
+/* Leaves those CPUs on which none of the event's PMUs counts, and gives whether there are any. */
+static bool keep_unserved(const struct tally_meter *meter, size_t index, struct tally_cpuset *cpus)
+{
+	const struct tl_event *event = tl_events_get(meter->events, index);
+	for (size_t i = 0; i < event->public.encoding_count; i++) {
+		struct tally_cpuset served;
+		if (!tl_pmu_cpus_now(tl_events_machine(meter->events),
+				     event->encodings[i].public.pmu, &served))
+			return false;
+		tl_cpuset_subtract(cpus, &served);
+	}
+	return !tl_cpuset_is_empty(cpus);
+}
+
+bool tl_has_dormant_cpus(const struct tally_meter *meter)
+{
+	struct tally_cpuset offline;
+	bool listed = false;
+	for (size_t i = 0; meter->any_cpu && i < meter->planned_events; i++) {
+		if (!follows_core_work(meter, i))
+			continue;
+		if (!listed && !(listed = find_newcomers(meter, "present", &offline)))
+			return false;
+		struct tally_cpuset unserved = offline;
+		if (keep_unserved(meter, i, &unserved))
+			return true;
+	}
+	return false;
+}
+
+/* A counter follows its thread to a new CPU, but not to a cluster that was wholly offline. */
+static struct tally_error *note_new_core_types(struct tally_meter *meter)
+{
+	struct tally_cpuset risen;
+	if (!find_newcomers(meter, "online", &risen))
+		return NULL;
+	for (size_t i = 0; i < meter->planned_events; i++) {
+		struct tally_cpuset unserved = risen;
+		if (!follows_core_work(meter, i) || !keep_unserved(meter, i, &unserved))
+			continue;
+		meter->states[i].gaps |= TL_GAP_CPU;
+		tl_cpuset_unite(&meter->missed_cpus, &unserved);
+		TL_TRY(tl_notes_add(&meter->notes,
+				    "CPU %s, of another core type, came online during the run; "
+				    "hardware events do not count what ran on it",
+				    TL_CPUS(&unserved)));
+	}
+	return NULL;
+}
+
 struct tally_error *tl_collect_gaps(struct tally_meter *meter)
 {
 	if (meter->lost_task)
 		mark_tasks_and_cpus(meter, TL_GAP_TASK);
+	if (meter->has_dormant_cpus)
+		TL_TRY(note_new_core_types(meter));
 	if (!meter->has_cpu_sites)
 		return NULL;
 	struct tally_cpuset strayed = {0}, gone = {0};

@@ -77,8 +77,9 @@ struct tally_meter {
 	bool any_cpu;     /* some counters follow their threads to any CPU */
 	bool has_clocks, has_cpu_sites, lost_task;
 	bool splitting; /* threads that are born later report their own counts when they end */
-	uint64_t rotation_ns; /* 0 until a note needs it */
-	double trap_ns;       /* what one hit of a breakpoint costs, if any take turns */
+	uint64_t rotation_ns;  /* 0 until a note needs it */
+	double trap_ns;        /* what one hit of a breakpoint costs, if any take turns */
+	bool has_dormant_cpus; /* offline ones, which may be of another core type */
 	size_t planned_events;
 	struct tally_plan *plan;
 	struct tl_target target;
@@ -110,6 +111,7 @@ struct tally_error *tl_collect(struct tally_meter *meter);
 struct tally_error *tl_collect_counts(struct tally_meter *meter, struct tl_slot *slot);
 /* gaps.c: looks for what happened around the counters: CPUs and tasks that got away. */
 struct tally_error *tl_collect_gaps(struct tally_meter *meter);
+bool tl_has_dormant_cpus(const struct tally_meter *meter);
 
 /* results.c: turns cells into `shown` pieces and totals. */
 struct tally_error *tl_show(struct tally_meter *meter);

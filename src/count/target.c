@@ -8,15 +8,28 @@
 #include <sched.h>
 #include <signal.h>
 
-bool tl_cpus_now(const struct tally_machine *machine, const char *list, struct tally_cpuset *cpus)
+static bool read_cpus(const struct tally_machine *machine, const char *folder, const char *name,
+		      const char *suffix, struct tally_cpuset *cpus)
 {
 	char text[TALLY_CPUSET_TEXT_SIZE];
-	if (tl_read_text(tl_machine_root(machine), text, sizeof(text), TL_CPU_FOLDER "/%s", list))
+	if (tl_read_text(tl_machine_root(machine), text, sizeof(text), "%s/%s%s", folder, name,
+			 suffix))
 		return false;
 	struct tally_error *error = tally_cpuset_parse(text, cpus);
 	bool parsed = !error;
 	tally_error_free(error);
 	return parsed;
+}
+
+bool tl_cpus_now(const struct tally_machine *machine, const char *list, struct tally_cpuset *cpus)
+{
+	return read_cpus(machine, TL_CPU_FOLDER, list, "", cpus);
+}
+
+bool tl_pmu_cpus_now(const struct tally_machine *machine, const char *pmu,
+		     struct tally_cpuset *cpus)
+{
+	return read_cpus(machine, TL_PMU_FOLDER, pmu, "/cpus", cpus);
 }
 
 static struct tally_error *resolve_cpus(struct tally_machine *machine,

@@ -54,5 +54,8 @@ bool tl_target_ended(const struct tl_target *target);
 
 /* Reads a list such as "online" of this machine's CPUs. False if it cannot. */
 bool tl_cpus_now(const struct tally_machine *machine, const char *list, struct tally_cpuset *cpus);
+/* The same for the CPUs of a core PMU. One that serves every CPU may have no list. */
+bool tl_pmu_cpus_now(const struct tally_machine *machine, const char *pmu,
+		     struct tally_cpuset *cpus);
 
 #endif

@@ -6,7 +6,7 @@
 static int all_online(void **state)
 {
 	(void)state;
-	return shell("echo 1 >" CPU(1) "; echo 1 >" CPU(3)).status;
+	return shell("echo 1 >" CPU(1) "; echo 1 >" CPU(2) "; echo 1 >" CPU(3)).status;
 }
 
 TEST(the_other_cpus_count_on_and_the_gap_is_reported)
@@ -44,6 +44,20 @@ TEST(a_cpu_that_comes_back_uncounted_makes_the_total_raw)
 	assert_contains(notes_in(result), "CPU 3 came online");
 }
 
+TEST(a_command_is_followed_to_a_new_cpu_but_not_to_a_new_core_type)
+{
+	const char *run = "-e instructions:u,page-faults sh -c 'echo 1 >" CPU(
+		3) "; work cpu=3 instructions=50000000'";
+	set_in_guest(CPU(3), "0");
+	assert_in_range(exact_value(stat_json("%s", run), 0), 50000000, 60000000);
+	set_in_guest(CPU(2), "0");
+	set_in_guest(CPU(3), "0");
+	json_t *result = stat_json("%s", run);
+	assert_string_equal(text_at(result, "counts.0.status"), "raw");
+	assert_string_equal(text_at(result, "counts.1.status"), "exact");
+	assert_contains(notes_in(result), "CPU 3, of another core type, came online");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -52,6 +66,8 @@ int main(void)
 		cmocka_unit_test_teardown(a_command_is_counted_whole_while_a_cpu_goes, all_online),
 		cmocka_unit_test_teardown(a_cpu_that_comes_back_uncounted_makes_the_total_raw,
 					  all_online),
+		cmocka_unit_test_teardown(
+			a_command_is_followed_to_a_new_cpu_but_not_to_a_new_core_type, all_online),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
