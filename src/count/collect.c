@@ -67,6 +67,7 @@ static struct tally_error *read_clock(struct tl_site *site, struct tl_clock *clo
 	ssize_t size = tl_perf_read(clock->fd, words, sizeof(words));
 	if (size < 0)
 		return tl_system_error((int)-size, "cannot read a counter's clock");
+	clock->evicted |= size == 0;
 	if (size > 0)
 		clock->ns = words[TL_WORD_RUNNING];
 	site->went_offline |= site->tid < 0 && (size_t)size < sizeof(words);
@@ -147,6 +148,8 @@ static struct tally_error *collect_slot(struct tally_meter *meter, struct tl_slo
 	TL_TRY(tl_collect_counts(meter, slot));
 	uint64_t seen_ns = slot->fresh_ns, missed_ns = newly_missed(slot, seen_ns);
 	slot->fresh_ns = 0;
+	slot->evicted |= slot->clock && slot->clock->evicted &&
+			 slot->open->running_ns < slot->open->enabled_ns;
 	if (slot->clock && !meter->running) {
 		slot->window_start = slot->clock->ns;
 		slot->window_seen = slot->window_missed = 0;

@@ -316,6 +316,14 @@ static struct tally_error *choose_clock(struct tally_meter *meter, struct tl_sit
 	return find_clock(meter, site, member, &slot->clock);
 }
 
+/* The leader goes last: without it, each member would start to count by itself. */
+static void close_group(struct tl_open_group *open)
+{
+	for (size_t i = open ? open->size : 0; i--;)
+		tl_close_at(&open->counters[i].fd);
+	free(open);
+}
+
 static struct tally_error *add_slot(struct tally_meter *meter, struct tl_site *site,
 				    const struct tl_group *group)
 {
@@ -328,7 +336,17 @@ static struct tally_error *add_slot(struct tally_meter *meter, struct tl_site *s
 	TL_TRY(open_or_borrow(meter, site, slot));
 	slot->open->on |= slot->on;
 	TL_TRY(make_cells(meter, slot));
-	return choose_clock(meter, site, slot);
+	size_t clocks = site->clock_count;
+	TL_TRY(choose_clock(meter, site, slot));
+	if (!group->public.pinned || site->clock_count == clocks || slot->clock->member < 0 ||
+	    meter->hooks)
+		return NULL;
+	/* A pinned group that finds no room takes all later ones with it, so it must follow its
+	 * clock. */
+	close_group(TL_TAKE(slot->owned));
+	TL_TRY(open_group(meter, site, slot));
+	slot->open->on = slot->on;
+	return NULL;
 }
 
 static bool belongs_at(const struct tally_meter *meter, const struct tl_group *group,
@@ -364,10 +382,7 @@ static void close_slot(struct tl_slot *slot)
 		free(slot->cells[i].departures);
 	}
 	free(slot->cells);
-	/* The leader goes last: without it, each member would start to count by itself. */
-	for (size_t i = slot->owned ? slot->owned->size : 0; i--;)
-		tl_close_at(&slot->owned->counters[i].fd);
-	free(slot->owned);
+	close_group(slot->owned);
 }
 
 void tl_site_close(struct tl_site *site)

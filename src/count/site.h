@@ -22,6 +22,7 @@ struct tally_meter;
 struct tl_clock {
 	uint32_t pmu_type; /* PERF_TYPE_SOFTWARE for a clock that runs on any CPU */
 	int fd, member;
+	bool evicted; /* along with another meter's pinned group that came before it */
 	uint64_t ns;
 };
 

@@ -3,6 +3,7 @@
 #include "support/counting.h"
 #include "support/crowd.h"
 #include "support/planning.h"
+#include "support/stat.h"
 #include "support/workload.h"
 
 #include <math.h>
@@ -95,6 +96,18 @@ TEST(a_group_one_too_large_is_refused)
 {
 	const char *group = text_of("{%s,instructions:uk}", copies_of(EVENT, room()));
 	assert_error(plan_error(NULL, group, false), TALLY_ERROR_NO_ROOM, "'instructions:uk'");
+}
+
+TEST(a_command_whose_pinned_event_finds_no_counter_has_no_count)
+{
+	need_root();
+	struct tally_meter *holder = meter_of(copies_of(EVENT "D", room()), NULL);
+	attach_meter(holder, (struct tally_target){.kind = TALLY_TARGET_CPUS});
+	assert_ok(tally_meter_start(holder));
+	json_t *result = stat_json("-e " EVENT "D," EVENT " work instructions=1000000");
+	tally_meter_free(holder);
+	assert_string_equal(text_at(result, "counts.0.status"), "not-counted");
+	assert_string_equal(text_at(result, "counts.1.status"), "not-counted");
 }
 
 TEST(a_counter_held_elsewhere_is_named_or_avoided)
@@ -225,6 +238,7 @@ int main(void)
 		cmocka_unit_test(twice_too_many_events_land_near_a_known_loop),
 		cmocka_unit_test(no_order_starves_an_event),
 		cmocka_unit_test(a_group_one_too_large_is_refused),
+		cmocka_unit_test(a_command_whose_pinned_event_finds_no_counter_has_no_count),
 		cmocka_unit_test(a_counter_held_elsewhere_is_named_or_avoided),
 		cmocka_unit_test(a_pinned_event_that_loses_to_another_meter_is_not_counted),
 		cmocka_unit_test(pinned_losers_are_not_counted),

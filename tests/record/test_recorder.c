@@ -71,7 +71,7 @@ TEST(a_stream_takes_samplers_at_any_time_under_their_own_handles)
 	struct tally_sampler *samplers[2];
 	for (uint32_t i = 0; i < 2; i++) {
 		uint32_t handle = 70 + i;
-		struct tally_recorder_options options = {sizeof(options), &handle};
+		struct tally_recorder_options options = {sizeof(options), .handles = &handle};
 		samplers[i] = fault_sampler(100, true);
 		assert_ok(tally_recorder_add(recorder, samplers[i], NULL, &options));
 		assert_ok(tally_recorder_resume(recorder));
