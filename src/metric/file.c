@@ -19,6 +19,7 @@ struct reader {
 	struct tl_definition *current;
 	unsigned line;
 	char *value_end;   /* of the last value, which a line that is indented further continues */
+	bool is_prose;     /* that value, so that a '#' in it starts no comment */
 	size_t key_indent; /* of that value's line */
 };
 
@@ -34,6 +35,17 @@ static char *trim(char *text)
 	while (end > text && strchr(TL_BLANKS, end[-1]))
 		*--end = '\0';
 	return text;
+}
+
+/* A constant has no blank after its '#'. */
+static char *without_comment(char *text)
+{
+	for (char *mark = text; (mark = strchr(mark, '#')); mark++)
+		if (!mark[1] || strchr(TL_BLANKS, mark[1])) {
+			*mark = '\0';
+			break;
+		}
+	return trim(text);
 }
 
 static bool is_name(const char *name, const char *characters)
@@ -126,6 +138,8 @@ static struct tally_error *read_key(struct reader *reader, char *line)
 			       "to continue the line above, indent this one further");
 	*separator = '\0';
 	char *key = trim(line), *value = trim(separator + 1);
+	reader->is_prose = strcasecmp(key, "meaning") == 0 || strcasecmp(key, "unit") == 0;
+	value = reader->is_prose ? value : without_comment(value);
 	reader->value_end = value + strlen(value);
 	size_t word = strcspn(key, TL_BLANKS);
 	if (word == strlen("event") && strncasecmp(key, "event", word) == 0)
@@ -151,9 +165,9 @@ static struct tally_error *read_line(struct reader *reader, char *line)
 	if (!*line || (*line == '#' && !is_constant))
 		return NULL;
 	if (*line == '[')
-		return begin_metric(reader, line);
+		return begin_metric(reader, without_comment(line));
 	if (continues) {
-		continue_value(reader, line);
+		continue_value(reader, reader->is_prose ? line : without_comment(line));
 		return NULL;
 	}
 	reader->key_indent = indent;

@@ -39,6 +39,7 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 		"faults\n",
 		"[_m]\nformula: 2 * minor-faults\n[gap]\nunit: faults\nformula: page-faults - _m\n",
 		"[gap]\nwhen: #amd\nformula: 0\n[gap]\nunit: faults\nformula: page-faults - 6\n",
+		"[gap] # mine\nunit: faults\nformula: page-faults - # less\n  3 * #seconds #\n",
 	};
 	for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++) {
 		struct rig *rig = fresh();
