@@ -154,17 +154,20 @@ static struct tally_error *too_few_descriptors(const struct tally_meter *meter,
 	}
 	size_t threads = meter->target.task_count,
 	       need = threads ? each * threads : each + 2 * cpus;
+	size_t places_counted = threads ? threads : cpus;
 	struct rlimit limit = {0};
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return tl_with_errno(
-		tl_with_fix(tl_error(TALLY_ERROR_LIMIT,
-				     "counting %zu events on %zu %s needs up to %zu file "
-				     "descriptors, and the limit is %llu",
-				     meter->state_count, threads ? threads : cpus,
-				     threads ? "threads" : "CPUs", need,
-				     (unsigned long long)limit.rlim_cur),
-			    "raise the limit with 'ulimit -n %zu', or count fewer events",
-			    (need + SPARE_DESCRIPTORS) * 2),
+		tl_with_fix(
+			tl_error(TALLY_ERROR_LIMIT,
+				 "counting %zu event%s on %zu %s%s needs up to %zu file "
+				 "descriptors besides those already open, and the limit is %llu",
+				 meter->state_count, meter->state_count == 1 ? "" : "s",
+				 places_counted, threads ? "thread" : "CPU",
+				 places_counted == 1 ? "" : "s", need,
+				 (unsigned long long)limit.rlim_cur),
+			"raise the limit with 'ulimit -n %zu', or count fewer events",
+			(need + SPARE_DESCRIPTORS) * 2),
 		EMFILE);
 }
 

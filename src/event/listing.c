@@ -210,10 +210,13 @@ static struct tally_error *fill(struct tally_listing *listing, struct tally_cata
 	struct tally_listing_options options;
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
 	const struct tally_cpuset *online = tally_machine_online(catalog->machine);
-	if (options.cpus && !tl_cpuset_covers(online, options.cpus))
-		return tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET, "not all of CPU %s is online",
-					    TL_CPUS(options.cpus)),
+	if (options.cpus && !tl_cpuset_covers(online, options.cpus)) {
+		struct tally_cpuset absent = *options.cpus;
+		tl_cpuset_subtract(&absent, online);
+		return tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET, "CPU %s is offline or not there",
+					    TL_CPUS(&absent)),
 				   "choose among CPUs %s", TL_CPUS(online));
+	}
 	TL_TRY(tl_walk(&(struct tl_walk){catalog, add_entry, listing, &listing->notes}));
 	merge_and_sort(listing);
 	size_t kept = 0;
