@@ -178,6 +178,7 @@ static struct tally_error *catch_up(struct tally_meter *meter)
 	TL_TRY(TL_TAKE(meter->monitor.error));
 	TL_TRY(tl_meter_update_states(meter));
 	TL_TRY(tl_escapes_report(meter));
+	TL_TRY(tl_survivors_report(meter));
 	TL_TRY(tl_departures_report(meter));
 	return tl_collect_gaps(meter);
 }

@@ -39,6 +39,7 @@ struct tl_event_state {
 	uint8_t shown_gaps;
 	uint8_t explained; /* which notes it has had */
 	uint64_t offset;
+	uint64_t task_ns;           /* that all its slots were enabled for, if tasks were born */
 	uint64_t longest_ns;        /* of the slots of this read that took turns */
 	struct tally_reading total; /* as of the last read */
 };
@@ -97,7 +98,7 @@ struct tally_error *tl_meter_check(const struct tally_meter *meter);
 struct tally_error *tl_meter_update_states(struct tally_meter *meter);
 
 /* attach.c: opens and closes everything that belongs to the target. */
-struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_target *target);
+struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_target *given);
 bool tl_plan_is_multiplexed(const struct tally_plan *plan);
 void tl_release(struct tally_meter *meter);
 

@@ -9,6 +9,9 @@ enum {
 	MAX_BIAS = 2
 };
 
+/* Past this share of the time in such half turns, the bias is worth a note. */
+#define NOTABLE_YOUTH 0.05
+
 static uint64_t whole(double number)
 {
 	return number >= 0x1p64 ? UINT64_MAX : (uint64_t)number;
@@ -120,6 +123,50 @@ static struct tally_error *allow_for_traps(struct tally_meter *meter, const stru
 		"only if each set is hit equally often: check with --exact");
 }
 
+static size_t recent_births(const struct tally_meter *meter)
+{
+	return meter->watches.births - meter->watches.births_before_reset;
+}
+
+static void sum_task_times(struct tally_meter *meter)
+{
+	for (size_t i = 0; i < meter->state_count; i++)
+		meter->states[i].task_ns = 0;
+	for (const struct tl_site *site = meter->sites; site < meter->sites + meter->site_count;
+	     site++)
+		for (const struct tl_slot *slot = site->slots;
+		     slot < site->slots + site->slot_count; slot++)
+			for (size_t i = 0; i < slot->cell_count; i++) {
+				const struct tl_cell *cell = &slot->cells[i];
+				meter->states[cell->event].task_ns +=
+					cell->seen_ns + cell->missed_ns;
+			}
+}
+
+/*
+ * The kernel gives every new task's first turn to the same groups, so starts are no random sample.
+ * Each may tip the balance between seen and unseen events by half a turn's worth.
+ */
+static struct tally_error *allow_for_births(struct tally_meter *meter, const struct tl_slot *slot,
+					    size_t event, struct tally_reading *reading)
+{
+	if (!meter->rotation_ns)
+		meter->rotation_ns = tl_rotation_ns(meter, slot);
+	double young_ns = (double)recent_births(meter) * (double)meter->rotation_ns / 2;
+	double youth = TL_MIN(young_ns / (double)meter->states[event].task_ns, 1.0);
+	double odds = (double)reading->enabled_ns / (double)reading->running_ns - 1;
+	uint64_t allowance = whole((double)reading->value * youth * TL_MIN(odds, 1.0));
+	if (reading->bounded) {
+		reading->low -= TL_MIN(allowance, reading->low - reading->raw);
+		reading->high += TL_MIN(allowance, UINT64_MAX - reading->high);
+	}
+	if (youth < NOTABLE_YOUTH)
+		return NULL;
+	return tl_notes_add(&meter->notes,
+			    "the target's tasks are short-lived, and the kernel starts each on the "
+			    "same events, which biases estimates: use --exact, or --set");
+}
+
 static struct tally_error *show_slot(struct tally_meter *meter, const struct tl_site *site,
 				     const struct tl_slot *slot)
 {
@@ -129,8 +176,11 @@ static struct tally_error *show_slot(struct tally_meter *meter, const struct tl_
 		if (!state->started)
 			continue;
 		struct tally_reading reading = reading_of(slot, cell, state->modes);
-		if (reading.status == TALLY_ESTIMATE && slot->rotated && meter->trap_ns)
+		if (reading.status == TALLY_ESTIMATE && slot->rotated && meter->trap_ns > 0)
 			TL_TRY(allow_for_traps(meter, site, slot, &reading));
+		if (reading.status == TALLY_ESTIMATE && slot->group->public.multiplexed &&
+		    recent_births(meter))
+			TL_TRY(allow_for_births(meter, slot, cell->event, &reading));
 		if (reading.status != TALLY_EXACT)
 			TL_TRY(tl_explain_slot(meter, slot, cell->event, &reading));
 		if (meter->splitting)
@@ -165,6 +215,8 @@ struct tally_error *tl_show(struct tally_meter *meter)
 	meter->shown.count = 0;
 	meter->parts.valid = false;
 	tl_turns_show(&meter->turns);
+	if (recent_births(meter))
+		sum_task_times(meter);
 	for (size_t i = 0; i < meter->kept.count; i++) {
 		struct tl_piece *piece = tl_pieces_append(&meter->shown);
 		if (!piece)
@@ -207,6 +259,8 @@ struct tally_error *tl_forget(struct tally_meter *meter, size_t event)
 		if (meter->kept.items[i].event != event)
 			meter->kept.items[kept++] = meter->kept.items[i];
 	meter->kept.count = kept;
+	if (event == SIZE_MAX)
+		meter->watches.births_before_reset = meter->watches.births;
 	for (size_t i = 0; i < meter->state_count; i++)
 		if (event == SIZE_MAX || event == i) {
 			meter->states[i].gaps = 0;

@@ -35,6 +35,30 @@ static void on_name(struct tally_meter *meter, struct tl_watch *watch,
 	watch->exec_time = naming.time;
 }
 
+static pid_t *find_offspring(struct tl_watches *watches, pid_t pid)
+{
+	for (size_t i = 0; i < TL_LENGTH(watches->offspring); i++)
+		if (watches->offspring[i] == pid)
+			return &watches->offspring[i];
+	return NULL;
+}
+
+static void add_offspring(struct tl_watches *watches, pid_t pid)
+{
+	pid_t *place = find_offspring(watches, 0);
+	if (!place)
+		place = &watches->offspring[watches->next_offspring++ %
+					    TL_LENGTH(watches->offspring)];
+	*place = pid;
+}
+
+static void remove_offspring(struct tl_watches *watches, pid_t pid)
+{
+	pid_t *place = find_offspring(watches, pid);
+	if (place)
+		*place = 0;
+}
+
 static void on_record(struct tally_meter *meter, struct tl_watch *watch,
 		      const struct tl_record *record)
 {
@@ -49,9 +73,12 @@ static void on_record(struct tally_meter *meter, struct tl_watch *watch,
 		/* A thread's id is not its process's. */
 		if (meter->target.follow == TALLY_FOLLOW_ALL || (pid_t)record->pid != ids[0])
 			meter->watches.births++;
+		if ((pid_t)record->pid == ids[0])
+			add_offspring(&meter->watches, ids[0]);
 		tl_names_add(meter, (struct tl_naming){ids[0], ids[1], time, ""});
 		break;
 	case PERF_RECORD_EXIT:
+		remove_offspring(&meter->watches, ids[0]);
 		/* After longer, it has been to another CPU and mapped its program there. */
 		if (ids[0] == watch->executing.tid && time - watch->exec_time < TL_MS) {
 			if (meter->watches.escapes < TL_LENGTH(meter->watches.escaped))
@@ -114,7 +141,8 @@ void tl_sideband_watch(struct tally_meter *meter)
 			memcpy(target->tasks[i].name, state.name, sizeof(state.name));
 	}
 	bool escapes = target->follow == TALLY_FOLLOW_ALL &&
-		       (tl_cpuset_count(online(meter)) <= MAX_CPUS_FOR_ROOT || geteuid() != 0);
+		       (tl_cpuset_count(online(meter)) <= MAX_CPUS_FOR_ROOT || geteuid() != 0 ||
+			meter->monitor.ticks);
 	if ((by_thread || escapes) && tl_sideband_affordable(meter))
 		TALLY_FOR_EACH_CPU(cpu, online(meter))
 			watch_threads(meter, cpu);
@@ -143,4 +171,25 @@ struct tally_error *tl_escapes_report(struct tally_meter *meter)
 			    "counts",
 			    count, count == 1 ? "" : "es", watches->escaper,
 			    count == 1 ? "" : " among them");
+}
+
+/* The rings of two CPUs may tell of an exit before the birth, so /proc has the last word. */
+struct tally_error *tl_survivors_report(struct tally_meter *meter)
+{
+	const struct tl_target *target = &meter->target;
+	if (meter->running || !target->start_at_exec || target->follow != TALLY_FOLLOW_ALL)
+		return NULL;
+	for (size_t i = 0; i < TL_LENGTH(meter->watches.offspring); i++) {
+		pid_t pid = meter->watches.offspring[i];
+		struct tl_task_state state;
+		if (!pid || !tl_task_state(pid, &state) || state.exiting)
+			continue;
+		if (!tl_target_ended(target))
+			return NULL;
+		return tl_notes_add(
+			&meter->notes,
+			"the command left processes running; what they do after its end "
+			"is not in these counts");
+	}
+	return NULL;
 }

@@ -39,7 +39,7 @@ static inline bool tl_target_inherits(const struct tl_target *target)
 
 /* Lists no threads yet. Clear the target even after an error. */
 struct tally_error *tl_target_resolve(struct tally_machine *machine,
-				      const struct tally_target *given, struct tl_notes *notes,
+				      const struct tally_target *theirs, struct tl_notes *notes,
 				      struct tl_target *target);
 void tl_target_clear(struct tl_target *target);
 

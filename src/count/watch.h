@@ -52,6 +52,9 @@ struct tl_watches {
 	size_t fd_count;
 	bool overflowed;
 	size_t births, departures;
+	size_t births_before_reset;
+	pid_t offspring[64]; /* the latest processes that were born and not seen to exit, or 0 */
+	size_t next_offspring;
 
 	struct tl_naming *namings;
 	size_t naming_count, sorted_namings;
@@ -86,6 +89,8 @@ bool tl_sideband_affordable(const struct tally_meter *meter);
 void tl_sideband_watch(struct tally_meter *meter);
 /* Tells of tasks whose counters the kernel took away, because they gained privileges. */
 struct tally_error *tl_escapes_report(struct tally_meter *meter);
+/* Tells of processes that a command has left running. */
+struct tally_error *tl_survivors_report(struct tally_meter *meter);
 
 /* names.c: the names of threads, those that have ended included. */
 void tl_names_add(struct tally_meter *meter, struct tl_naming naming);

@@ -232,6 +232,21 @@ TEST(a_period_is_covered)
 	measure((struct rhythm){"periodic", 17 * TL_MS, 5 * TL_MS, false});
 }
 
+TEST(short_lived_processes_are_covered)
+{
+	const char *script = "sh -c 'for i in $(seq 30); do work instructions=5000000; done'";
+	size_t count = room() + 1;
+	uint64_t truth = exact_value(stat_json("-e " EVENT " %s", script), 0);
+	json_t *result = stat_json("-e %s %s", copies_of(EVENT, count), script);
+	assert_contains(notes_in(result), "short-lived");
+	for (size_t i = 0; i < count; i++) {
+		json_t *estimate = json_at(result, text_of("counts.%zu", i));
+		if (!json_is_null(json_at(estimate, "low")))
+			assert_in_range(truth, number_at(estimate, "low"),
+					number_at(estimate, "high"));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -246,6 +261,7 @@ int main(void)
 		cmocka_unit_test(a_region_shorter_than_a_turn_leaves_groups_not_counted),
 		cmocka_unit_test(bursts_are_covered),
 		cmocka_unit_test(a_period_is_covered),
+		cmocka_unit_test(short_lived_processes_are_covered),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

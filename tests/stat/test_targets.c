@@ -189,6 +189,15 @@ TEST(without_a_pmu_defaults_work_and_cycles_is_refused)
 	assert_stat_refuses("-e cycles true", "PMU");
 }
 
+TEST(processes_that_outlive_the_command_are_noted)
+{
+	const char *notes = notes_in(stat_json("-e faults sh -c 'work await=end >&- 2>&- &'"));
+	shell("touch end; sleep 0.2");
+	assert_contains(notes, "left processes running");
+	assert_null(
+		strstr(notes_in(stat_json("-e faults sh -c 'work child pages=1 & wait'")), "left"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -204,6 +213,7 @@ int main(void)
 		cmocka_unit_test(a_policy_filter_is_named_as_one),
 		cmocka_unit_test(a_set_user_id_program_is_reported_missing),
 		cmocka_unit_test(without_a_pmu_defaults_work_and_cycles_is_refused),
+		cmocka_unit_test(processes_that_outlive_the_command_are_noted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
