@@ -21,11 +21,13 @@ TALLY_API void tally_resume(void);
 TALLY_END
 
 #ifdef __cplusplus
-namespace tally {
+namespace tally
+{
 
 /* A region that ends with its scope. The name must last as long. */
-class region {
-public:
+class region
+{
+      public:
 	explicit region(const char *name) : name_(name)
 	{
 		tally_region_begin(name);
@@ -37,7 +39,7 @@ public:
 	region(const region &) = delete;
 	region &operator=(const region &) = delete;
 
-private:
+      private:
 	const char *name_;
 };
 

@@ -43,21 +43,23 @@ static struct tally_error *put_field(FILE *out, char letter, const char *pattern
 {
 	struct tally_origin origin = tally_origin_here();
 	if (letter == 'r' && origin.rank < 0)
-		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
-					    "%%r in '%s' needs a rank, and there is none in "
-					    "OMPI_COMM_WORLD_RANK, PMI_RANK, PMIX_RANK or SLURM_PROCID",
-					    pattern),
-				   "start tally itself with mpirun, mpiexec or srun, or write %%p for "
-				   "its process id");
+		return tl_with_fix(
+			tl_error(TALLY_ERROR_INVALID,
+				 "%%r in '%s' needs a rank, and there is none in "
+				 "OMPI_COMM_WORLD_RANK, PMI_RANK, PMIX_RANK or SLURM_PROCID",
+				 pattern),
+			"start tally itself with mpirun, mpiexec or srun, or write %%p for "
+			"its process id");
 	if (letter == 'h')
 		fputs(origin.host, out);
 	else if (letter == 'r' || letter == 'p')
 		fprintf(out, "%" PRId64, letter == 'r' ? origin.rank : origin.pid);
 	else
-		return tl_with_fix(
-			tl_error(TALLY_ERROR_SYNTAX, "%%%c in '%s' stands for nothing", letter, pattern),
-			"write %%h for the host, %%r for the rank, %%p for the process id, and %%%% "
-			"for a percent sign");
+		return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "%%%c in '%s' stands for nothing",
+					    letter, pattern),
+				   "write %%h for the host, %%r for the rank, %%p for the process "
+				   "id, and %%%% "
+				   "for a percent sign");
 	return NULL;
 }
 

@@ -19,7 +19,8 @@ enum {
 	TL_LEDGER_NOTE_SIZE = 400
 };
 
-/* Squares are taken about the first value, so that large counts that differ little keep their digits. */
+/* Squares are taken about the first value, so that large counts that differ little keep their
+ * digits. */
 struct tl_moments {
 	uint64_t sum, first, least, most;
 	double squares;
@@ -37,8 +38,8 @@ struct tl_entry {
 	uint32_t parent; /* an earlier entry, or 0 */
 	int32_t tid;
 	bool is_open;
-	bool is_partial;     /* some call was not counted whole */
-	bool began_counted;  /* the counters could be read at the latest begin */
+	bool is_partial;    /* some call was not counted whole */
+	bool began_counted; /* the counters could be read at the latest begin */
 	uint64_t calls, unended;
 	uint64_t begun_ns;
 	struct tl_moments elapsed;

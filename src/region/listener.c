@@ -36,8 +36,8 @@ static struct tally_error *listen_for_calls(struct tally_listener *listener)
 	uint64_t random = tl_now();
 	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
 		random ^= (uint64_t)getpid() << 40;
-	snprintf(listener->variable, sizeof(listener->variable), TL_LISTENER_VARIABLE "=tally-%016jx",
-		 (uintmax_t)random);
+	snprintf(listener->variable, sizeof(listener->variable),
+		 TL_LISTENER_VARIABLE "=tally-%016jx", (uintmax_t)random);
 	struct sockaddr_un address;
 	socklen_t length = tl_link_address(strchr(listener->variable, '=') + 1, &address);
 	listener->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -94,20 +94,29 @@ int tally_listener_fd(const struct tally_listener *listener)
 
 static bool receive(const struct tally_listener *listener, struct call *call)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
+	_Alignas(struct cmsghdr) char
+		control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
 	*call = (struct call){.uid = (uid_t)-1, .fd = -1};
-	struct msghdr message = {&call->from, sizeof(call->from), &(struct iovec){call->text, sizeof(call->text)},
-				 1, control, sizeof(control), 0};
+	struct msghdr message = {&call->from,
+				 sizeof(call->from),
+				 &(struct iovec){call->text, sizeof(call->text)},
+				 1,
+				 control,
+				 sizeof(control),
+				 0};
 	if (recvmsg(listener->fd, &message, MSG_CMSG_CLOEXEC) < 0)
 		return false;
 	call->from_length = message.msg_namelen;
-	for (struct cmsghdr *header = CMSG_FIRSTHDR(&message); header; header = CMSG_NXTHDR(&message, header)) {
+	for (struct cmsghdr *header = CMSG_FIRSTHDR(&message); header;
+	     header = CMSG_NXTHDR(&message, header)) {
 		struct ucred sender;
 		if (header->cmsg_type == SCM_CREDENTIALS) {
 			memcpy(&sender, CMSG_DATA(header), sizeof(sender));
 			call->uid = sender.uid;
 		}
-		for (size_t at = 0; header->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
+		for (size_t at = 0;
+		     header->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < header->cmsg_len;
+		     at += sizeof(int)) {
 			tl_close_at(&call->fd);
 			memcpy(&call->fd, CMSG_DATA(header) + at, sizeof(int));
 		}
@@ -131,10 +140,12 @@ static struct tally_error *keep_ledger(struct tally_listener *listener, struct c
 {
 	struct stat file;
 	int seals = fcntl(call->fd, F_GET_SEALS);
-	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(call->fd, &file) < 0 || file.st_size != TL_LEDGER_SIZE)
-		return tl_notes_add(&listener->summary.notes,
-				    "the regions of some process are missing: its counts could not be "
-				    "received, perhaps for lack of file descriptors");
+	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(call->fd, &file) < 0 ||
+	    file.st_size != TL_LEDGER_SIZE)
+		return tl_notes_add(
+			&listener->summary.notes,
+			"the regions of some process are missing: its counts could not be "
+			"received, perhaps for lack of file descriptors");
 	int *kept = TL_PUSH(listener->ledgers, listener->ledger_count);
 	if (!kept)
 		return tl_no_memory();
@@ -150,16 +161,20 @@ static struct tally_error *act(struct tally_listener *listener, struct call *cal
 		return tl_notes_add(&listener->summary.notes,
 				    "the markers of a process of another user were ignored");
 	if (call->text[0] != TL_LINK_VERSION)
-		return tl_notes_add(&listener->summary.notes,
-				    "the markers of a program built with a later libtally were ignored");
+		return tl_notes_add(
+			&listener->summary.notes,
+			"the markers of a program built with a later libtally were ignored");
 	if (call->text[1] == TL_REQUEST_LEDGER)
 		return keep_ledger(listener, call);
-	if (call->text[1] == TL_REQUEST_EVENTS && listener->summary.event_count > TL_MAX_REGION_EVENTS)
+	if (call->text[1] == TL_REQUEST_EVENTS &&
+	    listener->summary.event_count > TL_MAX_REGION_EVENTS)
 		return tl_notes_add(&listener->summary.notes,
-				    "regions are left out: they can count at most %d events", TL_MAX_REGION_EVENTS);
+				    "regions are left out: they can count at most %d events",
+				    TL_MAX_REGION_EVENTS);
 	if (call->text[1] == TL_REQUEST_EVENTS)
 		describe_events(listener, answer);
-	else if (options->on_switch && (call->text[1] == TL_REQUEST_PAUSE || call->text[1] == TL_REQUEST_RESUME))
+	else if (options->on_switch &&
+		 (call->text[1] == TL_REQUEST_PAUSE || call->text[1] == TL_REQUEST_RESUME))
 		options->on_switch(call->text[1] == TL_REQUEST_RESUME, options->context);
 	return NULL;
 }
@@ -174,8 +189,8 @@ struct tally_error *tally_listener_serve(struct tally_listener *listener)
 		if (answer)
 			fclose(answer);
 		tl_close_at(&call.fd);
-		sendto(listener->fd, text, text ? length : 0, MSG_NOSIGNAL, (struct sockaddr *)&call.from,
-		       call.from_length);
+		sendto(listener->fd, text, text ? length : 0, MSG_NOSIGNAL,
+		       (struct sockaddr *)&call.from, call.from_length);
 		TL_TRY(error);
 	}
 	return NULL;
@@ -187,9 +202,11 @@ struct tally_error *tally_listener_collect(struct tally_listener *listener)
 	struct tally_error *error = NULL;
 	for (size_t i = 0; i < listener->ledger_count; i++) {
 		TL_AUTO_CLOSE int fd = listener->ledgers[i];
-		void *ledger = error ? MAP_FAILED : mmap(NULL, TL_LEDGER_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+		void *ledger = error ? MAP_FAILED
+				     : mmap(NULL, TL_LEDGER_SIZE, PROT_READ, MAP_SHARED, fd, 0);
 		if (ledger == MAP_FAILED) {
-			error = error ? error : tl_system_error(errno, "cannot read a program's regions");
+			error = error ? error
+				      : tl_system_error(errno, "cannot read a program's regions");
 			continue;
 		}
 		error = tl_summary_add(&listener->summary, ledger);
@@ -200,7 +217,8 @@ struct tally_error *tally_listener_collect(struct tally_listener *listener)
 	return error ? error : tl_summary_finish(&listener->summary);
 }
 
-const struct tally_region *tally_listener_region(const struct tally_listener *listener, size_t index)
+const struct tally_region *tally_listener_region(const struct tally_listener *listener,
+						 size_t index)
 {
 	return index < listener->summary.order_count ? listener->summary.order[index] : NULL;
 }

@@ -19,9 +19,9 @@ struct thread {
 	const struct tally_reader *reader; /* NULL too if events take turns */
 	struct tl_entry *current;          /* the innermost open region, or NULL */
 	size_t depth;
-	size_t ignored; /* open regions that have no entry */
+	size_t ignored;                               /* open regions that have no entry */
 	struct tl_entry *latest[TL_MAX_REGION_DEPTH]; /* at each depth; a loop begins it again */
-	struct tl_map entries; /* from a hash of parent and name */
+	struct tl_map entries;                        /* from a hash of parent and name */
 	uint64_t values[TL_MAX_REGION_EVENTS];
 	struct tally_reading *readings;
 };
@@ -71,7 +71,8 @@ static inline __attribute__((always_inline)) enum tally_status read_counters(str
 }
 
 /* The counters are read last here and first at the end, so that they see little of the markers. */
-static inline __attribute__((always_inline)) void open_entry(struct thread *thread, struct tl_entry *entry)
+static inline __attribute__((always_inline)) void open_entry(struct thread *thread,
+							     struct tl_entry *entry)
 {
 	entry->is_open = true;
 	entry->begun_ns = tl_now();
@@ -84,13 +85,15 @@ static inline __attribute__((always_inline)) void open_entry(struct thread *thre
 	}
 }
 
-static void close_entry(const struct thread *thread, struct tl_entry *entry, enum tally_status status)
+static void close_entry(const struct thread *thread, struct tl_entry *entry,
+			enum tally_status status)
 {
 	bool counted = entry->began_counted && status <= TALLY_RAW, is_first = !entry->calls;
 	add_moment(&entry->elapsed, tl_now() - entry->begun_ns, is_first);
 	for (size_t i = 0; i < tl_process.event_count; i++) {
 		struct tl_account *account = &entry->accounts[i];
-		add_moment(&account->counts, counted ? thread->values[i] - account->begun[0] : 0, is_first);
+		add_moment(&account->counts, counted ? thread->values[i] - account->begun[0] : 0,
+			   is_first);
 		if (counted && thread->readings) {
 			account->enabled_ns += thread->readings[i].enabled_ns - account->begun[1];
 			account->running_ns += thread->readings[i].running_ns - account->begun[2];
@@ -180,10 +183,12 @@ static inline bool is_called(const struct tl_entry *entry, const char *name)
 static struct tl_entry *make_entry(struct thread *thread, uint32_t parent, const char *name)
 {
 	size_t capacity = tl_ledger_capacity(tl_process.event_count);
-	uint32_t index = tl_process.ledger->entry_count < capacity ? tl_process.ledger->entry_count++
-								   : UINT32_MAX;
+	uint32_t index = tl_process.ledger->entry_count < capacity
+				 ? tl_process.ledger->entry_count++
+				 : UINT32_MAX;
 	if (index >= capacity) {
-		tl_process_note("regions past the first %zu, over all threads, are left out", capacity);
+		tl_process_note("regions past the first %zu, over all threads, are left out",
+				capacity);
 		return NULL;
 	}
 	struct tl_entry *entry = entry_at(index);
@@ -195,12 +200,13 @@ static struct tl_entry *make_entry(struct thread *thread, uint32_t parent, const
 	return entry;
 }
 
-static __attribute__((noinline)) struct tl_entry *find_entry(struct thread *thread, const char *name)
+static __attribute__((noinline)) struct tl_entry *find_entry(struct thread *thread,
+							     const char *name)
 {
 	size_t length = strnlen(name, TL_REGION_NAME_SIZE);
 	if (length == TL_REGION_NAME_SIZE) {
-		tl_process_note("the region '%.40s...' is left out: a name has at most %d bytes", name,
-				TL_REGION_NAME_SIZE - 1);
+		tl_process_note("the region '%.40s...' is left out: a name has at most %d bytes",
+				name, TL_REGION_NAME_SIZE - 1);
 		return NULL;
 	}
 	uint32_t parent = index_of(thread->current);
@@ -245,7 +251,9 @@ static __attribute__((noinline)) bool unwind_to(struct thread *thread, const cha
 	while (depth && !is_called(thread->latest[depth - 1], name))
 		depth--;
 	if (!depth) {
-		tl_process_note("unbalanced markers: '%.127s' was ended on a thread where it had not begun", name);
+		tl_process_note(
+			"unbalanced markers: '%.127s' was ended on a thread where it had not begun",
+			name);
 		return false;
 	}
 	while (thread->depth > depth) {

@@ -59,8 +59,9 @@ static struct tally_error *list_events(const char *tables, const char *specs, un
 	tally_catalog_free(catalog);
 	if (error || !specs)
 		return error;
-	return tally_events_add(tl_process.events, specs,
-				&(struct tally_event_options){sizeof(struct tally_event_options), flags, 0});
+	return tally_events_add(
+		tl_process.events, specs,
+		&(struct tally_event_options){sizeof(struct tally_event_options), flags, 0});
 }
 
 static void count_events(void)
@@ -94,8 +95,8 @@ static bool join_listener(const char *name)
 		return false;
 	const char *specs = answer + strlen(answer) + 1;
 	TL_AUTO_CLOSE int fd = *specs ? memfd_create("tally", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
-	if (fd < 0 || ftruncate(fd, TL_LEDGER_SIZE) < 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) < 0 ||
-	    !map_ledger(fd))
+	if (fd < 0 || ftruncate(fd, TL_LEDGER_SIZE) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) < 0 || !map_ledger(fd))
 		return false;
 	tl_process_failed(list_events(*answer ? answer : NULL, specs, TALLY_EVENT_OPTIONAL));
 	count_events();
@@ -108,7 +109,8 @@ static struct tally_error *choose_events(const char *specs, const char *metrics)
 	if (specs || metrics)
 		TL_TRY(list_events(NULL, specs, 0));
 	else
-		TL_TRY(list_events(NULL, "task-clock,page-faults,cycles,instructions", TALLY_EVENT_OPTIONAL));
+		TL_TRY(list_events(NULL, "task-clock,page-faults,cycles,instructions",
+				   TALLY_EVENT_OPTIONAL));
 	TL_TRY(tally_metrics_new(tl_process.events, &tl_process.metrics));
 	if (metrics)
 		TL_TRY(tally_metrics_add(tl_process.metrics, metrics, NULL));
@@ -124,7 +126,8 @@ static struct tally_error *choose_output(const char *pattern)
 	if (tl_process.is_forked && !strstr(pattern, "%p"))
 		snprintf(suffix, sizeof(suffix), ".%d", getpid());
 	bool relative = *path != '/' && folder;
-	if (asprintf(&whole, "%s%s%s%s", relative ? folder : "", relative ? "/" : "", path, suffix) < 0)
+	if (asprintf(&whole, "%s%s%s%s", relative ? folder : "", relative ? "/" : "", path,
+		     suffix) < 0)
 		return tl_no_memory();
 	free(tl_process.output);
 	tl_process.output = whole;
@@ -152,7 +155,8 @@ static bool run_alone(void)
 	return true;
 }
 
-/* The child starts afresh. Other threads may have been in the middle of anything, so nothing is freed. */
+/* The child starts afresh. Other threads may have been in the middle of anything, so nothing is
+ * freed. */
 static void after_fork(void)
 {
 	static void *volatile left_behind[3];

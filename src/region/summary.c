@@ -36,16 +36,20 @@ static struct tl_row *new_row(const struct tl_summary *summary, struct tally_reg
 	struct tl_row *row = calloc(1, sizeof(*row));
 	if (!row)
 		return NULL;
-	row->public = (struct tally_region){region.path, region.name, region.depth, .tid = region.tid};
-	row->public.readings = row->readings = calloc(summary->event_count + 1, sizeof(*row->readings));
-	row->public.spreads = row->spreads = calloc(summary->event_count + 1, sizeof(*row->spreads));
+	row->public =
+		(struct tally_region){region.path, region.name, region.depth, .tid = region.tid};
+	row->public.readings = row->readings =
+		calloc(summary->event_count + 1, sizeof(*row->readings));
+	row->public.spreads = row->spreads =
+		calloc(summary->event_count + 1, sizeof(*row->spreads));
 	if (row->readings && row->spreads)
 		return row;
 	free_row(row);
 	return NULL;
 }
 
-static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *parent, const char *name)
+static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *parent,
+				const char *name)
 {
 	TL_AUTO_FREE struct tl_node *made = calloc(1, sizeof(*made));
 	struct tl_node **place = made ? TL_PUSH(summary->nodes, summary->node_count) : NULL;
@@ -55,7 +59,8 @@ static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *pare
 	if (!parent)
 		return node;
 	bool nested = parent->parent;
-	if (asprintf(&node->path, "%s%s%s", nested ? parent->path : "", nested ? "/" : "", name) < 0) {
+	if (asprintf(&node->path, "%s%s%s", nested ? parent->path : "", nested ? "/" : "", name) <
+	    0) {
 		node->path = NULL;
 		return NULL;
 	}
@@ -68,7 +73,8 @@ static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *pare
 	return parent->last_child = node;
 }
 
-static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *parent, const char *name)
+static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *parent,
+				 const char *name)
 {
 	for (uint64_t key = tl_hash_bytes((uintptr_t)parent, name, strlen(name));; key++) {
 		struct tl_node *node = tl_map_get(&summary->places, key);
@@ -81,7 +87,8 @@ static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *par
 }
 
 /* Chan's formula for the variance of two samples together. */
-static void add_spread(struct tally_spread *spread, const struct tl_moments *moments, uint64_t calls)
+static void add_spread(struct tally_spread *spread, const struct tl_moments *moments,
+		       uint64_t calls)
 {
 	double own = (double)spread->calls, more = (double)calls, all = own + more;
 	double mean = (double)moments->sum / more, shift = mean - (double)moments->first;
@@ -89,7 +96,8 @@ static void add_spread(struct tally_spread *spread, const struct tl_moments *mom
 	if (spread->calls)
 		squares += spread->stddev * spread->stddev * (own - 1) +
 			   (mean - spread->mean) * (mean - spread->mean) * own * more / all;
-	spread->least = spread->calls ? TL_MIN(spread->least, (double)moments->least) : (double)moments->least;
+	spread->least = spread->calls ? TL_MIN(spread->least, (double)moments->least)
+				      : (double)moments->least;
 	spread->most = TL_MAX(spread->most, (double)moments->most);
 	spread->mean += (mean - spread->mean) * more / all;
 	spread->stddev = all > 1 ? __builtin_sqrt(squares / (all - 1)) : 0;
@@ -103,7 +111,8 @@ static struct tally_reading reading_of(const struct tl_ledger *ledger, const str
 	struct tally_reading reading = {.modes = ledger->modes[event] & TALLY_MODE_ALL,
 					.value = account->counts.sum,
 					.raw = account->counts.sum,
-					.enabled_ns = ledger->takes_turns ? account->enabled_ns : entry->elapsed.sum};
+					.enabled_ns = ledger->takes_turns ? account->enabled_ns
+									  : entry->elapsed.sum};
 	reading.running_ns = ledger->takes_turns ? TL_MIN(account->running_ns, reading.enabled_ns)
 						 : reading.enabled_ns;
 	if (!reading.modes)
@@ -120,7 +129,8 @@ static void add_entry(const struct tl_summary *summary, struct tl_row *row,
 {
 	uint64_t calls = entry->calls;
 	for (size_t i = 0; i < summary->event_count; i++) {
-		struct tally_reading reading = {TALLY_NOT_COUNTED, .enabled_ns = entry->elapsed.sum};
+		struct tally_reading reading = {TALLY_NOT_COUNTED,
+						.enabled_ns = entry->elapsed.sum};
 		if (has_counts && calls)
 			reading = reading_of(ledger, entry, i);
 		if (reading.status == TALLY_EXACT)
@@ -157,14 +167,16 @@ static struct tally_error *take_cost(struct tl_summary *summary, const struct tl
 {
 	if (summary->cost || !trial->calls)
 		return NULL;
-	struct tl_row *cost = summary->cost = new_row(summary, (struct tally_region){"", .name = ""});
+	struct tl_row *cost = summary->cost =
+		new_row(summary, (struct tally_region){"", .name = ""});
 	if (!cost)
 		return tl_no_memory();
 	cost->public.calls = 1;
 	cost->public.elapsed_ns = trial->elapsed.least;
 	for (size_t i = 0; i < summary->event_count; i++) {
 		struct tally_reading *reading = &cost->readings[i];
-		reading->status = has_counts ? reading_of(ledger, trial, i).status : TALLY_NOT_COUNTED;
+		reading->status =
+			has_counts ? reading_of(ledger, trial, i).status : TALLY_NOT_COUNTED;
 		if (reading->status == TALLY_EXACT)
 			reading->value = reading->raw = trial->accounts[i].counts.least;
 		else if (reading->status != TALLY_UNSUPPORTED)
@@ -181,18 +193,21 @@ struct tally_error *tl_summary_add(struct tl_summary *summary, const struct tl_l
 	for (size_t i = 0; events == summary->event_count && i < events; i++)
 		has_counts |= ledger->modes[i] != 0;
 	for (size_t i = 0; i < TL_MIN(ledger->note_count, TL_LEDGER_NOTES); i++)
-		TL_TRY(tl_notes_add(&summary->notes, "%.*s", TL_LEDGER_NOTE_SIZE, ledger->notes[i]));
+		TL_TRY(tl_notes_add(&summary->notes, "%.*s", TL_LEDGER_NOTE_SIZE,
+				    ledger->notes[i]));
 	TL_AUTO_FREE struct tl_node **nodes = calloc(count + 1, sizeof(*nodes));
 	if (!nodes || (!summary->node_count && !new_node(summary, NULL, "")))
 		return tl_no_memory();
 	nodes[0] = summary->nodes[0];
 	for (size_t i = 0; i < count; i++) {
-		const struct tl_entry *entry = (const void *)((const char *)ledger + tl_entry_offset(events, i));
+		const struct tl_entry *entry =
+			(const void *)((const char *)ledger + tl_entry_offset(events, i));
 		if (!i)
 			TL_TRY(take_cost(summary, ledger, entry, has_counts));
 		size_t above = entry->ready ? entry->parent : SIZE_MAX;
 		struct tl_node *parent = above < i ? nodes[above] : NULL;
-		if (!parent || (parent->total && parent->total->public.depth >= TL_MAX_REGION_DEPTH))
+		if (!parent ||
+		    (parent->total && parent->total->public.depth >= TL_MAX_REGION_DEPTH))
 			continue;
 		char name[TL_REGION_NAME_SIZE];
 		snprintf(name, sizeof(name), "%.*s", TL_REGION_NAME_SIZE - 1, entry->name);
@@ -212,10 +227,11 @@ static struct tally_error *list_node(struct tl_summary *summary, struct tl_node 
 		*place = &(i ? node->threads[i - 1] : node->total)->public;
 	}
 	if (node->unended)
-		TL_TRY(tl_notes_add(&summary->notes,
-				    "unbalanced markers: '%s' began and never ended %ju time%s, which "
-				    "its counts leave out",
-				    node->path, (uintmax_t)node->unended, node->unended == 1 ? "" : "s"));
+		TL_TRY(tl_notes_add(
+			&summary->notes,
+			"unbalanced markers: '%s' began and never ended %ju time%s, which "
+			"its counts leave out",
+			node->path, (uintmax_t)node->unended, node->unended == 1 ? "" : "s"));
 	node->unended = 0;
 	for (struct tl_node *child = node->first_child; child; child = child->next_sibling)
 		TL_TRY(list_node(summary, child));

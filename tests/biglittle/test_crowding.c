@@ -24,11 +24,11 @@ TEST(twelve_events_land_near_a_known_loop)
 	struct coverage coverage = {0};
 	for (size_t i = 0; i < EVENTS; i++) {
 		assert_int_equal(readings[i].status, TALLY_ESTIMATE);
-add_estimate(&coverage, &readings[i], FIRST_LOOP + SECOND_LOOP);
-		assert_true(fabs((double)readings[i].value / (FIRST_LOOP + SECOND_LOOP) - 1) < 0.01);
+		add_estimate(&coverage, &readings[i], FIRST_LOOP + SECOND_LOOP);
+		assert_true(fabs((double)readings[i].value / (FIRST_LOOP + SECOND_LOOP) - 1) <
+			    0.01);
 	}
 	print_message("error %.3f%%\n", 100 * coverage.error / EVENTS);
-	
 }
 
 TEST(a_counter_held_on_the_other_core_type_is_found)
