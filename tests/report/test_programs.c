@@ -66,7 +66,14 @@ TEST(a_plain_report_names_the_guilty_line_with_nothing_on_path)
 	assert_in_range(percent_in(report, "functions", "first", "self"), 65, 85);
 	assert_int_equal(number_at(report, "lines.0.line"), 3);
 	assert_in_range(percent_in(report, "lines", "spin", "self"), 90, 100);
-	assert_int_equal(number_at(row_named(report, "lines", "main"), "line"), 9);
+	/* A stray sample in main itself would put another of its lines first. */
+	double under_the_call = 0;
+	for (size_t i = 0; i < json_array_size(json_at(report, "lines")); i++) {
+		json_t *row = json_array_get(json_at(report, "lines"), i);
+		if (strcmp(text_at(row, "name"), "main") == 0 && number_at(row, "line") == 9)
+			under_the_call = number_at(row, "total");
+	}
+	assert_in_range(100 * under_the_call / number_at(report, "samples"), 65, 85);
 
 	report = parse_json(run_in(folder, "tally report --json --function spin --without first"));
 	assert_in_range(percent_in(report, "functions", "second", "self"), 90, 100);
