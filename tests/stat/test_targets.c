@@ -191,9 +191,8 @@ TEST(without_a_pmu_defaults_work_and_cycles_is_refused)
 
 TEST(processes_that_outlive_the_command_are_noted)
 {
-	const char *notes = notes_in(stat_json("-e faults sh -c 'work await=end >&- 2>&- &'"));
-	shell("touch end; sleep 0.2");
-	assert_contains(notes, "left processes running");
+	const char *run = "tally stat -e faults sh -c 'sleep 60 & echo $! >pid'; kill $(cat pid)";
+	assert_contains(shell("%s", run).err, "left processes running");
 	assert_null(
 		strstr(notes_in(stat_json("-e faults sh -c 'work child pages=1 & wait'")), "left"));
 }
