@@ -3,6 +3,8 @@
 #include "common/fail.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* Only a parent is told of a task's end, so any other target has to be looked at. */
 #define LOOK_FOR_END_NS UINT64_C(10000000)
@@ -124,10 +126,24 @@ static void end_command(struct run *run, struct result *result)
 	}
 }
 
+/* A rerun that found its input used up would count next to nothing. */
+static void rewind_input(struct session *session)
+{
+	struct stat input;
+	if (!session->has_run)
+		session->input_start = fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode)
+					       ? lseek(STDIN_FILENO, 0, SEEK_CUR)
+					       : -1;
+	else if (session->input_start >= 0)
+		lseek(STDIN_FILENO, session->input_start, SEEK_SET);
+	session->has_run = true;
+}
+
 struct result run_once(struct session *session, struct tally_events *events)
 {
 	const struct request *request = session->request;
 	struct run run = {.session = session, .request = request};
+	rewind_input(session);
 	if (request->command)
 		run.command = waiter_spawn(&session->waiter, request->command);
 	run.meter = make_meter(request, events);

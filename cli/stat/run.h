@@ -13,6 +13,8 @@ struct session {
 	struct waiter waiter;
 	struct pauses pauses;
 	struct report report;
+	bool has_run;
+	off_t input_start; /* where the first run found standard input; -1 for a pipe */
 };
 
 /* With -I, reports each interval but the last, and returns that. Exits on failure. */

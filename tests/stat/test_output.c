@@ -161,6 +161,13 @@ TEST(a_repeat_that_lacks_exact_reruns_is_not_in_the_mean)
 	}
 }
 
+TEST(each_rerun_reads_a_file_on_standard_input_anew)
+{
+	const char *out =
+		shell("seq 2 >input; { read -r _; tally stat -r 3 -e faults cat; } <input").out;
+	assert_string_equal(out, "2\n2\n2\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -174,6 +181,7 @@ int main(void)
 		cmocka_unit_test(exact_reruns_until_nothing_takes_turns),
 		cmocka_unit_test(mistakes_are_refused_before_the_command_runs),
 		cmocka_unit_test(a_repeat_that_lacks_exact_reruns_is_not_in_the_mean),
+		cmocka_unit_test(each_rerun_reads_a_file_on_standard_input_anew),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
