@@ -8,14 +8,15 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The numbers of the fields of /proc/PID/stat, and one of its flags. */
+/* The numbers of the fields of /proc/PID/stat, and two of its flags. */
 enum {
 	FIRST_AFTER_NAME = 3,
 	FIELD_PARENT = 4,
 	FIELD_FLAGS = 9,
 	FIELD_THREADS = 20,
 	FIELD_START_TIME = 22,
-	PF_EXITING = 4
+	PF_EXITING = 4,
+	PF_FORKNOEXEC = 0x40
 };
 
 bool tl_task_state(pid_t tid, struct tl_task_state *state)
@@ -30,17 +31,20 @@ bool tl_task_state(pid_t tid, struct tl_task_state *state)
 	*state = (struct tl_task_state){0};
 	snprintf(state->name, sizeof(state->name), "%.*s", (int)(rest - name - 1), name + 1);
 	rest += 2;
+	unsigned long long flags = 0;
 	for (int field = FIRST_AFTER_NAME; rest && field <= FIELD_START_TIME; field++) {
 		unsigned long long number = strtoull(strsep(&rest, " "), NULL, 10);
 		if (field == FIELD_PARENT)
 			state->parent = (pid_t)number;
 		else if (field == FIELD_FLAGS)
-			state->exiting = number & PF_EXITING;
+			flags = number;
 		else if (field == FIELD_THREADS)
 			state->threads = number;
 		else if (field == FIELD_START_TIME)
 			state->born = number;
 	}
+	state->exiting = flags & PF_EXITING;
+	state->forked = flags & PF_FORKNOEXEC;
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "region/process.h"
 
 #include "base/util.h"
+#include "count/task.h"
 #include "region/link.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <tally/origin.h>
 
 #define DEFAULT_OUTPUT "tally.%h.%p.json"
@@ -117,22 +119,58 @@ static struct tally_error *choose_events(const char *specs, const char *metrics)
 	return tally_metrics_add_implied(tl_process.metrics);
 }
 
+/*
+ * Empties the file, so that a crash does not leave an earlier run's result. The descriptor stays
+ * open for its lock, which a fork does not pass on. Gives an errno: EBUSY if another process has
+ * it.
+ */
+static int claim(const char *path)
+{
+	TL_AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+	struct stat file;
+	if (fd < 0 || fstat(fd, &file) < 0)
+		return errno;
+	if (!S_ISREG(file.st_mode))
+		return 0;
+	if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 &&
+	    (errno == EAGAIN || errno == EACCES))
+		return EBUSY;
+	if (ftruncate(fd, 0) < 0)
+		return errno;
+	fd = -1;
+	return 0;
+}
+
+/* A fork before the first marker runs no handler of ours, so the kernel is asked too. */
+static bool is_parents_file(const char *pattern, const char *path)
+{
+	struct stat file;
+	struct tl_task_state self;
+	if (strstr(pattern, "%p") || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+		return false;
+	return tl_process.is_forked || (tl_task_state(getpid(), &self) && self.forked);
+}
+
 /* The path is fixed now, because the program may change its folder. */
 static struct tally_error *choose_output(const char *pattern)
 {
 	TL_AUTO_FREE char *path = NULL, *folder = getcwd(NULL, 0);
 	TL_TRY(tally_origin_expand(pattern, &path));
-	char suffix[16] = "", *whole;
-	if (tl_process.is_forked && !strstr(pattern, "%p"))
-		snprintf(suffix, sizeof(suffix), ".%d", getpid());
 	bool relative = *path != '/' && folder;
-	if (asprintf(&whole, "%s%s%s%s", relative ? folder : "", relative ? "/" : "", path,
-		     suffix) < 0)
+	char *whole;
+	if (asprintf(&whole, "%s%s%s.%d", relative ? folder : "", relative ? "/" : "", path,
+		     getpid()) < 0)
 		return tl_no_memory();
 	free(tl_process.output);
 	tl_process.output = whole;
-	TL_AUTO_CLOSE int fd = open(whole, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-	return fd < 0 ? tl_system_error(errno, "cannot write to %s", whole) : NULL;
+	char *suffix = strrchr(whole, '.');
+	*suffix = '\0';
+	int errnum = is_parents_file(pattern, whole) ? EBUSY : claim(whole);
+	if (errnum == EBUSY) {
+		*suffix = '.';
+		errnum = claim(whole);
+	}
+	return errnum ? tl_system_error(errnum, "cannot write to %s", whole) : NULL;
 }
 
 static bool run_alone(void)

@@ -16,7 +16,7 @@ struct tl_row {
 struct tl_node {
 	const struct tl_node *parent;
 	struct tl_node *first_child, *last_child, *next_sibling;
-	char *path;
+	char *path, name[TL_REGION_NAME_SIZE];
 	uint64_t unended;
 	struct tl_row *total, **threads;
 	size_t thread_count;
@@ -48,6 +48,29 @@ static struct tl_row *new_row(const struct tl_summary *summary, struct tally_reg
 	return NULL;
 }
 
+/* A name with a slash can spell the path of a nested region. The later of the two gets a prime. */
+static bool give_path(struct tl_summary *summary, struct tl_node *node, const char *above)
+{
+	if (asprintf(&node->path, "%s%s%s", above ? above : "", above ? "/" : "", node->name) < 0) {
+		node->path = NULL;
+		return false;
+	}
+	uint64_t key;
+	while (tl_map_get(&summary->paths,
+			  key = tl_hash_bytes(0, node->path, strlen(node->path)))) {
+		TL_AUTO_FREE char *taken = node->path;
+		if (asprintf(&node->path, "%s'", taken) < 0) {
+			node->path = NULL;
+			return false;
+		}
+		tally_error_free(
+			tl_notes_add(&summary->notes,
+				     "two regions have the path %s, so the later is shown as %s",
+				     taken, node->path));
+	}
+	return tl_map_put(&summary->paths, key, node) == 0;
+}
+
 static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *parent,
 				const char *name)
 {
@@ -59,12 +82,10 @@ static struct tl_node *new_node(struct tl_summary *summary, struct tl_node *pare
 	if (!parent)
 		return node;
 	bool nested = parent->parent;
-	if (asprintf(&node->path, "%s%s%s", nested ? parent->path : "", nested ? "/" : "", name) <
-	    0) {
-		node->path = NULL;
+	snprintf(node->name, sizeof(node->name), "%s", name);
+	if (!give_path(summary, node, parent->path))
 		return NULL;
-	}
-	struct tally_region region = {node->path, node->path + strlen(node->path) - strlen(name),
+	struct tally_region region = {node->path, node->name,
 				      .depth = nested ? parent->total->public.depth + 1 : 0};
 	if (!(node->total = new_row(summary, region)))
 		return NULL;
@@ -78,7 +99,7 @@ static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *par
 {
 	for (uint64_t key = tl_hash_bytes((uintptr_t)parent, name, strlen(name));; key++) {
 		struct tl_node *node = tl_map_get(&summary->places, key);
-		if (node && (node->parent != parent || strcmp(node->total->public.name, name) != 0))
+		if (node && (node->parent != parent || strcmp(node->name, name) != 0))
 			continue;
 		if (!node && (node = new_node(summary, parent, name)))
 			tl_map_put(&summary->places, key, node);
@@ -265,5 +286,6 @@ void tl_summary_clear(struct tl_summary *summary)
 	free(summary->order);
 	free_row(summary->cost);
 	tl_map_clear(&summary->places, NULL);
+	tl_map_clear(&summary->paths, NULL);
 	tl_notes_clear(&summary->notes);
 }

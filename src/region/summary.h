@@ -14,6 +14,7 @@ struct tl_summary {
 	struct tl_node **nodes; /* the first is above the outermost regions */
 	size_t node_count;
 	struct tl_map places; /* nodes, by a hash of their parent and name */
+	struct tl_map paths;  /* and by a hash of their path */
 	struct tl_row *cost;
 	const struct tally_region **order;
 	size_t order_count;

@@ -9,6 +9,7 @@
  *   touch=FILE  await=FILE               makes a file, or waits for one
  *   begin=NAME  end=NAME  pause  resume   markers
  *   leave                                ends the main thread alone
+ *   finish                               exits through the exit handlers, unlike a child
  *   exit=N  signal=N
  * New threads and processes are waited for at the end.
  */
@@ -81,6 +82,8 @@ static void do_step(const char *step)
 		tally_resume();
 	else if (is(step, "leave"))
 		syscall(SYS_exit, 0);
+	else if (is(step, "finish"))
+		exit(0);
 	else if (is(step, "exit="))
 		_exit((int)number);
 	else if (is(step, "signal="))

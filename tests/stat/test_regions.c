@@ -131,6 +131,42 @@ TEST(cxx_scopes_work_with_openmp)
 	assert_int_equal(number_at(result, "regions.0.per_thread.3.calls"), 25);
 }
 
+TEST(a_crash_leaves_no_earlier_result)
+{
+	assert_string_equal(shell("export TALLY_OUTPUT=out; work begin=a+end=a; test -s out || "
+				  "echo missing; work begin=a+end=a signal=9; cat out")
+				    .out,
+			    "");
+}
+
+TEST(processes_with_one_output_name_keep_their_own_counts)
+{
+	const char *const scripts[] = {
+		"work child begin=a+pages=1000+end=a+finish child begin=a+pages=2000+end=a+finish",
+		"work begin=a+pages=1000+end=a touch=up await=over & work await=up "
+		"begin=a+pages=2000+end=a; touch over; wait"};
+	for (size_t i = 0; i < 2; i++) {
+		json_t *sum = parse_json(shell("export TALLY_EVENTS=faults TALLY_OUTPUT=out; %s; "
+					       "tally merge --json out*",
+					       scripts[i])
+						 .out);
+		assert_region(json_at(sum, "regions.0"), 2, 3000, 20);
+	}
+}
+
+TEST(a_slash_in_a_name_gives_no_two_regions_one_path)
+{
+	json_t *sum = parse_json(
+		shell("tally stat --json -o out -e faults work "
+		      "begin=a/b+pages=100+end=a/b begin=a+begin=b+pages=200+end=b+end=a; "
+		      "tally merge --json out")
+			.out);
+	assert_region(json_at(sum, "regions.0"), 1, 100, 0);
+	assert_string_equal(text_at(sum, "regions.2.name"), "a/b'");
+	assert_region(json_at(sum, "regions.2"), 1, 200, 0);
+	assert_contains(notes_in(sum), "two regions have the path a/b");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,6 +178,9 @@ int main(void)
 		cmocka_unit_test(a_program_switches_the_count_off_and_on),
 		cmocka_unit_test(a_program_switches_a_recording_off_and_on),
 		cmocka_unit_test(cxx_scopes_work_with_openmp),
+		cmocka_unit_test(a_crash_leaves_no_earlier_result),
+		cmocka_unit_test(processes_with_one_output_name_keep_their_own_counts),
+		cmocka_unit_test(a_slash_in_a_name_gives_no_two_regions_one_path),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
