@@ -56,6 +56,7 @@ struct subject {
 	const char *file; /* NULL if it is run now */
 	size_t position;  /* within its document */
 	uint64_t runs;
+	bool of_regions; /* and not of whole runs */
 	struct measure *measures;
 	size_t measure_count;
 };

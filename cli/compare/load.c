@@ -37,6 +37,9 @@ static struct subject *subject_for(struct comparison *comparison, size_t first, 
 	for (size_t i = first; i < comparison->subject_count; i++) {
 		struct subject *subject = &comparison->subjects[i];
 		if (subject->position == position && strcmp(subject->command, command) == 0) {
+			if (subject->of_regions != saved_is_of_regions(node))
+				saved_refuse(node.file, TOTALS_FIX,
+					     "it mixes the totals of regions and of whole runs");
 			free(command);
 			return subject;
 		}
@@ -44,7 +47,7 @@ static struct subject *subject_for(struct comparison *comparison, size_t first, 
 	const char *host = node_text(node_at(node, "host"), NULL);
 	struct subject *subject = comparison_add(comparison);
 	*subject = (struct subject){command, host ? formatted("%s", host) : NULL, node.file->path,
-				    .position = position};
+				    .position = position, .of_regions = saved_is_of_regions(node)};
 	return subject;
 }
 

@@ -1,6 +1,7 @@
 /* Which measures are compared and watched. Results that do not belong together are refused. */
 #include "common/fail.h"
 #include "compare/comparison.h"
+#include "saved/result.h"
 #include "stat/report.h"
 
 #include <math.h>
@@ -116,6 +117,14 @@ static void refuse_extras(const struct subject *subject, const struct subject *m
 			counterpart(model, subject, &subject->measures[i]);
 }
 
+static void refuse_other_totals(const struct subject *subject, const struct subject *model)
+{
+	if (subject->of_regions != model->of_regions)
+		fail_with_fix(TOTALS_FIX, "%s has the totals of %s, and %s those of %s",
+			      name_of(subject), totals_of(subject->of_regions), name_of(model),
+			      totals_of(model->of_regions));
+}
+
 /* Moves the chosen measures of each subject to its front, and drops the others. */
 static void arrange(struct comparison *comparison, const struct subject *model, const bool *chosen)
 {
@@ -189,6 +198,8 @@ static void note_origins(struct comparison *comparison)
 void comparison_match(struct comparison *comparison)
 {
 	const struct subject *model = model_of(comparison);
+	for (size_t i = 0; i < comparison->subject_count; i++)
+		refuse_other_totals(&comparison->subjects[i], model);
 	bool *chosen = allocated(calloc(model->measure_count, sizeof(bool)));
 	choose(comparison, model, chosen);
 	if (model->file && !comparison->request.wish_count)

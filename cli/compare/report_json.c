@@ -1,5 +1,6 @@
 /* A comparison as JSON, with all that it takes to compare it again. */
 #include "compare/comparison.h"
+#include "saved/result.h"
 #include "stat/report.h"
 
 #include <math.h>
@@ -54,6 +55,8 @@ void comparison_put_json(FILE *out, const struct comparison *comparison)
 		json_put_text(&json, "file", subject->file);
 		json_put_text(&json, "host", subject->host);
 		json_put_count(&json, "runs", subject->runs);
+		if (subject->of_regions)
+			json_put_text(&json, "totals_of", totals_of(true));
 		json_open_array(&json, "measures");
 		for (size_t i = 0; i < subject->measure_count; i++) {
 			put_measure(&json, &subject->measures[i], n == 0);

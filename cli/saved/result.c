@@ -150,6 +150,14 @@ struct variation saved_variation(struct node spread)
 	return variation;
 }
 
+bool saved_is_of_regions(struct node owner)
+{
+	struct node node = node_at(owner, "totals_of");
+	if (node.json && strcmp(node_text(node, ""), totals_of(true)) != 0)
+		node_damaged(node, "is not \"regions\"");
+	return node.json;
+}
+
 struct origin saved_origin(struct node owner)
 {
 	return (struct origin){node_text(node_at(owner, "host"), NULL),

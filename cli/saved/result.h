@@ -21,6 +21,14 @@ struct saved_metric {
 	bool implied;
 };
 
+/* The value of "totals_of", and its wording in messages. */
+static inline const char *totals_of(bool of_regions)
+{
+	return of_regions ? "regions" : "whole runs";
+}
+
+#define TOTALS_FIX "count all under Tally, or all with TALLY_EVENTS alone"
+
 /* Its texts are those of the document. */
 struct saved_result {
 	struct node root;
@@ -44,6 +52,8 @@ enum tally_status saved_status(struct node owner);
 unsigned saved_modes(struct node owner);
 /* Reads what variation_put_json() wrote. An absent one has no runs. */
 struct variation saved_variation(struct node spread);
+/* Whether the totals are those of the outermost regions, and not of whole runs. */
+bool saved_is_of_regions(struct node owner);
 struct origin saved_origin(struct node owner);
 /* The words of "command" with blanks between them, malloc'ed. */
 char *saved_command(struct node root);

@@ -157,6 +157,7 @@ static void put_document(FILE *out, const struct tl_summary *summary)
 		fputc('}', out);
 	}
 	put_origin(out);
+	fputs(", \"totals_of\": \"regions\"", out);
 	fputs(", \"runs\": 1, \"exit_status\": null, \"notes\": [\"the totals are those of the "
 	      "outermost regions\"",
 	      out);

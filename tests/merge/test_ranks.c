@@ -119,6 +119,19 @@ TEST(a_damaged_or_mismatched_log_is_refused)
 			       cases[i][0], cases[i][1]);
 }
 
+TEST(totals_of_regions_do_not_mix_with_those_of_whole_runs)
+{
+	const char *const uses[] = {"merge whole alone", "merge whole merged",
+				    "compare whole alone", "compare -r 2 -e faults compared true"};
+	for (size_t i = 0; i < sizeof(uses) / sizeof(*uses); i++)
+		assert_refused(shell("tally stat --json -o whole -e faults work begin=a+end=a; "
+				     "TALLY_EVENTS=faults TALLY_OUTPUT=alone work begin=a+end=a; "
+				     "tally merge --json -o merged alone; "
+				     "tally compare --json -o compared alone alone; tally %s",
+				     uses[i]),
+			       "totals of regions", "of whole runs");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -130,6 +143,7 @@ int main(void)
 		cmocka_unit_test(merged_results_can_be_compared),
 		cmocka_unit_test(profiles_add_up_by_function),
 		cmocka_unit_test(a_damaged_or_mismatched_log_is_refused),
+		cmocka_unit_test(totals_of_regions_do_not_mix_with_those_of_whole_runs),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,6 +25,7 @@ static struct total_metric take_metric(const struct saved_metric *metric)
 void model_take(struct totals *totals, const struct saved_result *result)
 {
 	totals->runs = result->runs;
+	totals->of_regions = saved_is_of_regions(result->root);
 	totals->event_count = result->event_count;
 	totals->metric_count = result->metric_count;
 	totals->events = allocated(calloc(result->event_count + 1, sizeof(*totals->events)));
@@ -119,6 +120,10 @@ static void check_metrics(const struct totals *totals, const struct saved_result
 void model_check(struct totals *totals, const struct saved_result *result)
 {
 	const char *first = totals->sources.list->given;
+	if (saved_is_of_regions(result->root) != totals->of_regions)
+		saved_refuse(result->root.file, TOTALS_FIX,
+			     "it has the totals of %s, and %s those of %s",
+			     totals_of(!totals->of_regions), first, totals_of(totals->of_regions));
 	check_names(totals, result, first);
 	for (size_t i = 0; i < totals->event_count; i++)
 		check_event(totals, result, i, first);

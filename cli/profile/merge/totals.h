@@ -31,6 +31,7 @@ struct total_metric {
 struct totals {
 	struct sources sources;
 	uint64_t runs;
+	bool of_regions;
 	struct total_event *events;
 	struct total_metric *metrics;
 	size_t event_count, metric_count;

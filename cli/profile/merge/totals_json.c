@@ -81,6 +81,8 @@ void totals_put_json(FILE *out, const struct totals *totals)
 	json_put_text(&json, NULL, totals->sources.command);
 	json_close_array(&json);
 	json_put_count(&json, "runs", totals->runs);
+	if (totals->of_regions)
+		json_put_text(&json, "totals_of", totals_of(true));
 	variation_put_json(&json, "elapsed_spread", &totals->elapsed_spread, 1);
 	json_put_count(&json, "exit_status", totals->exit_status);
 	json_put_count(&json, "missed_tasks", totals->missed_tasks);
