@@ -22,4 +22,7 @@ const char *tl_dwarf_text(Dwarf_Die *die, unsigned name);
 /* The name to show for a function, or NULL. */
 const char *tl_dwarf_name(struct tl_module *module, Dwarf_Die *function);
 
+/* A copy without "." and "folder/..", which stays only if the folder is a symbolic link here. */
+char *tl_tidy_path(const char *path);
+
 #endif

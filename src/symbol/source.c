@@ -163,19 +163,20 @@ static bool number_in(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 
 static const char *full_path(struct tl_module *module, struct scope *unit, const char *file)
 {
-	if (!file || *file == '/')
-		return file;
-	const char *kept = tl_map_get(&module->texts, (uintptr_t)file);
-	if (kept)
+	const char *kept = file ? tl_map_get(&module->texts, (uintptr_t)file) : NULL;
+	if (kept || !file)
 		return kept;
-	const char *folder = tl_dwarf_text(&unit->die, DW_AT_comp_dir);
-	char *path;
+	const char *folder = *file == '/' ? NULL : tl_dwarf_text(&unit->die, DW_AT_comp_dir);
 	/* libdw has already put the folder before the files that lie right in it. */
 	if (!folder || !*folder ||
-	    (strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/') ||
-	    asprintf(&path, "%s/%s", folder, file) < 0)
+	    (strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/'))
+		return tl_module_keep(module, file, tl_tidy_path(file));
+	char *joined;
+	if (asprintf(&joined, "%s/%s", folder, file) < 0)
 		return file;
-	return tl_module_keep(module, file, path);
+	kept = tl_module_keep(module, file, tl_tidy_path(joined));
+	free(joined);
+	return kept;
 }
 
 static const struct tl_source_frame *describe(struct tl_module *module, struct scope *unit,

@@ -130,6 +130,30 @@ TEST(dropped_code_lends_no_lines)
 	      "leaf < middle app.c:4 < work app.c:5", "the linker dropped");
 }
 
+static void check_path(const char *script, const char *ending)
+{
+	const char *folder = built(script);
+	struct sighting seen = sighting_of(folder, "./app", false);
+	const struct tl_source_frame *frames;
+	size_t count = tl_module_source(module_for(NULL, seen),
+					seen.mark - seen.mmap.start + seen.mmap.offset, &frames);
+	for (size_t i = 0; i < count; i++)
+		assert_string_equal(frames[i].file,
+				    *ending == '/' ? text_of("%s%s", folder, ending) : ending);
+}
+
+TEST(a_source_file_has_one_path)
+{
+	check_path("cc -O2 -g ././/app.c -o app", "/app.c");
+	check_path("mkdir -p a/b; cc -O2 -g $PWD/a/./b/../../app.c -o app", "/app.c");
+	check_path("mkdir a; cd a; cc -O2 -g ../app.c -o ../app", "/app.c");
+	check_path("mkdir -p a/b; cd a/b; cc -O2 -g -fdebug-prefix-map=$PWD=. ../../app.c -o "
+		   "../../app",
+		   "../../app.c");
+	check_path("mkdir -p a/b; mv app.c a; ln -s a/b link; cc -O2 -g link/../app.c -o app",
+		   "/link/../app.c");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +170,7 @@ int main(void)
 		cmocka_unit_test(dwz),
 		cmocka_unit_test(mini_debug_info),
 		cmocka_unit_test(dropped_code_lends_no_lines),
+		cmocka_unit_test(a_source_file_has_one_path),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
