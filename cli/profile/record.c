@@ -103,7 +103,10 @@ static void start(struct recording *recording, int argc, char **argv)
 	pid_t child = recording->command ? tally_command_pid(recording->command) : 0;
 	struct tally_target target = chosen_target(&request->where, &child);
 	target.start_at_exec &= !request->in_process;
-	struct tally_recorder_options source = {sizeof(source), .collector = recording->collector};
+	struct tally_recorder_options source = {
+		sizeof(source), .collector = recording->collector,
+		.keep_programs = !request->no_copies &&
+				 (target_is_command(&request->where) || request->where.id_count)};
 	check_start(recording,
 		    tally_meter_attach(tally_sampler_meter(recording->sampler), &target));
 	check_start(recording, open_log(recording, fd, argc, argv));

@@ -48,6 +48,9 @@ struct tally_recorder_options {
 	const uint32_t *handles;
 	/* Borrowed. The samples come from it, and the sampler only tracks a held command. */
 	struct tally_collector *collector;
+	/* At the end, copy the sampled programs to the user's cache, to name them after a rebuild.
+	 */
+	bool keep_programs;
 };
 
 /*

@@ -11,7 +11,10 @@ struct tally_symbol_options {
 	size_t size;
 	/* A copy of the recorded machine's files, in which recorded paths are looked up. */
 	const char *root;
-	/* A cache in perf's layout: $PERF_BUILDID_DIR or ~/.debug by default, and none for "". */
+	/*
+	 * A cache in perf's layout, and none for "". By default $PERF_BUILDID_DIR or ~/.debug, and
+	 * then the copies that recorders kept.
+	 */
 	const char *build_id_cache;
 	/* Folders of separate debug files, between colons, searched before /usr/lib/debug. */
 	const char *debug_folders;

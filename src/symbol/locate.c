@@ -145,7 +145,7 @@ static void find_file(struct tl_module *module)
 	}
 	if (!reason || find_through(module, &module->latest) ||
 	    find_through(module, &module->first) || find_copy(module, "elf") ||
-	    tl_download(symbols, &module->file, &module->build_id, false))
+	    tl_open_kept(module) || tl_download(symbols, &module->file, &module->build_id, false))
 		note_doubts(module);
 	else if (module->build_id.size)
 		tl_module_remark(

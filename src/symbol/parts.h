@@ -17,6 +17,7 @@
 struct tl_symbols {
 	char *root, *cache, *debug_folders, *kallsyms; /* "" for none */
 	bool mangled;
+	bool uses_kept; /* the copies that recorders keep */
 
 	bool live, no_downloads;
 	char *host, *release, *arch; /* NULL if unknown */
@@ -51,7 +52,7 @@ struct tl_module {
 	struct tl_build_id build_id;
 	bool id_is_by_path; /* from the table of build ids, not from the mapping */
 	uint64_t device, inode, generation;
-	bool deleted, has_code;
+	bool deleted, has_code, copy_wanted;
 	struct tl_sighting first, latest;
 	uint64_t seen_ns; /* when a live module was first mapped */
 
@@ -159,5 +160,9 @@ const char *tl_readable_name(struct tl_module *module, const char *symbol);
 
 /* source.c */
 void tl_line_source_free(struct tl_source *source);
+
+/* kept.c */
+/* Opens the copy that a recorder kept as the module's file. */
+bool tl_open_kept(struct tl_module *module);
 
 #endif

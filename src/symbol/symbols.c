@@ -41,6 +41,7 @@ struct tally_error *tl_symbols_new(const struct tally_symbol_options *options,
 	made->root = strdup(has_root ? chosen.root : "");
 	made->cache = chosen.build_id_cache ? strdup(chosen.build_id_cache) : default_cache();
 	made->kallsyms = strdup(chosen.kallsyms ? chosen.kallsyms : "");
+	made->uses_kept = !chosen.build_id_cache;
 	made->mangled = chosen.mangled;
 	if (!made->root || asprintf(&made->debug_folders, "%s:%s/usr/lib/debug%s",
 				    chosen.debug_folders ? chosen.debug_folders : "", made->root,

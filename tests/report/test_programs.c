@@ -82,12 +82,46 @@ TEST(a_plain_report_names_the_guilty_line_with_nothing_on_path)
 TEST(a_replaced_program_gives_unknown_with_the_reason)
 {
 	const char *folder = built_app();
-	run_in(folder, "tally record ./app 10 0; sed s/first/impostor/ app.c >new.c; cc -O2 -g "
+	run_in(folder, "tally record -N ./app 10 0; sed s/first/impostor/ app.c >new.c; cc -O2 -g "
 		       "new.c -o app");
-	const char *text = run_in(folder, "PERF_BUILDID_DIR=/absent tally report");
+	const char *text =
+		run_in(folder, "XDG_CACHE_HOME=/absent PERF_BUILDID_DIR=/absent tally report");
 	assert_null(strstr(text, "impostor"));
 	assert_contains(text, "unresolved and shown as [unknown], mostly in app");
 	assert_contains(text, "/app: ");
+}
+
+static json_t *diff_across_a_rebuild(const char *flags)
+{
+	return parse_json(run_in(
+		built_app(),
+		text_of("export XDG_CACHE_HOME=$PWD/cache PERF_BUILDID_DIR=/absent; "
+			"tally record %s ./app 30 0; cc -O2 -g -Wl,--build-id=md5 app.c -o app; "
+			"tally record ./app 30 0; tally diff --json --all",
+			flags)));
+}
+
+TEST(a_log_keeps_its_names_after_a_rebuild)
+{
+	json_t *first = row_named(diff_across_a_rebuild(""), "changes", "first");
+	assert_true(number_at(first, "before.samples") > 0);
+}
+
+TEST(a_function_that_lost_its_name_has_not_risen)
+{
+	json_t *first = row_named(diff_across_a_rebuild("-N"), "changes", "first");
+	assert_int_equal(number_at(first, "before.samples"), 0);
+	assert_string_equal(text_at(first, "verdict"), "unnamed");
+}
+
+TEST(the_oldest_copies_of_programs_make_room)
+{
+	const char *left = run_in(
+		built_app(),
+		"export XDG_CACHE_HOME=$PWD; mkdir -p tally/builds; cd tally/builds; touch mine; "
+		"truncate -s 600M aa; sleep 0.02; truncate -s 600M bb; "
+		"tally record -o ../log ../../app 1 0; ls | sed 's/.\\{40\\}/new/' | sort");
+	assert_string_equal(left, "bb\nmine\nnew\n");
 }
 
 TEST(callers_without_frame_pointers_share_three_to_one)
@@ -247,6 +281,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_plain_report_names_the_guilty_line_with_nothing_on_path),
 		cmocka_unit_test(a_replaced_program_gives_unknown_with_the_reason),
+		cmocka_unit_test(a_log_keeps_its_names_after_a_rebuild),
+		cmocka_unit_test(a_function_that_lost_its_name_has_not_risen),
+		cmocka_unit_test(the_oldest_copies_of_programs_make_room),
 		cmocka_unit_test(callers_without_frame_pointers_share_three_to_one),
 		cmocka_unit_test(recursion_counts_once),
 		cmocka_unit_test(cut_stacks_are_marked_with_their_share_and_remedy),

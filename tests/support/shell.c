@@ -22,11 +22,11 @@ struct outcome shell(const char *format, ...)
 	assert_in_range(vsnprintf(line, sizeof(line), format, args), 0, sizeof(line) - 1);
 	va_end(args);
 	const char *folder = scratch_folder();
-	/* The data folder is private, so that tables that the user imported change no result. */
-	const char *script =
-		text_of("cd %s; exec >.out 2>.err </dev/null\n"
-			"export PATH='%s':'%s/tests':$PATH XDG_DATA_HOME=$PWD/.data\n%s",
-			folder, BINARY_DIR, BINARY_DIR, line);
+	/* The data and cache folders are private, so that the user's change no result. */
+	const char *script = text_of("cd %s; exec >.out 2>.err </dev/null\n"
+				     "export PATH='%s':'%s/tests':$PATH XDG_DATA_HOME=$PWD/.data "
+				     "XDG_CACHE_HOME=$PWD/.cache\n%s",
+				     folder, BINARY_DIR, BINARY_DIR, line);
 	int status = system(script);
 	return (struct outcome){
 		.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),

@@ -116,6 +116,39 @@ static enum verdict judge(const struct change *row, const struct side sides[2], 
 	return judge_amounts(row->amounts, sides, 2) == way ? way : SHIFTED;
 }
 
+static bool has_names(const struct side *side, const char *module)
+{
+	for (size_t i = 0; i < side->table->row_count; i++) {
+		const struct tally_profile_row *row = &side->table->rows[i];
+		if (row->module && strcmp(row->module, module) == 0 &&
+		    strcmp(row->name, "[unknown]") != 0)
+			return true;
+	}
+	return false;
+}
+
+/* Whether a row is larger on this side, and its module has no names where they would tell why. */
+static bool is_one_sided(const struct change *row, const struct side sides[2], size_t side)
+{
+	return row->verdict != STEADY && row->module && row->shares[side] > row->shares[!side] &&
+	       !has_names(&sides[is_unknown(row) ? side : !side], row->module);
+}
+
+/* A program that has lost its names would seem to fall, and each of its functions to rise. */
+static void mark_unnamed(struct changes *changes, const struct side sides[2], size_t blind)
+{
+	for (size_t i = 0; i < changes->count; i++) {
+		struct change *lump = &changes->rows[i];
+		if (!is_unknown(lump) || !is_one_sided(lump, sides, blind))
+			continue;
+		for (size_t k = 0; k < changes->count; k++) {
+			struct change *row = &changes->rows[k];
+			if (!is_unknown(row) && is_one_sided(row, sides, !blind))
+				row->verdict = lump->verdict = UNNAMED;
+		}
+	}
+}
+
 static double size_of(const struct change *row)
 {
 	return row->verdict == STEADY ? row->shares[1] : fabs(row->shares[1] - row->shares[0]);
@@ -144,6 +177,8 @@ struct changes find_changes(const struct side sides[2], bool by_total, double le
 		row->verdict = judge(row, sides, critical, least);
 		changes.changed += row->verdict != STEADY;
 	}
+	for (size_t side = 0; side < 2; side++)
+		mark_unnamed(&changes, sides, side);
 	qsort(changes.rows, changes.count, sizeof(*changes.rows), compare_changes);
 	struct tally_profile_amount wholes[2] = {sides[0].whole, sides[1].whole};
 	changes.whole = judge_amounts(wholes, sides, critical);

@@ -8,6 +8,7 @@ enum verdict {
 	ROSE, /* in share and in amount */
 	FELL,
 	SHIFTED, /* in share only, as when others changed */
+	UNNAMED, /* one log has no names for its module, so nothing is known */
 	STEADY,
 };
 

@@ -80,11 +80,15 @@ static void print_whole(const struct diff *diff, FILE *out)
 
 static void add_change(struct table *table, const struct diff *diff, const struct change *row)
 {
-	static const char *const words[] = {
-		[ROSE] = "rose", [FELL] = "fell", [SHIFTED] = "share only", [STEADY] = "noise"};
+	static const char *const words[] = {[ROSE] = "rose",
+					    [FELL] = "fell",
+					    [SHIFTED] = "share only",
+					    [UNNAMED] = "unnamed",
+					    [STEADY] = "noise"};
 	static const enum style styles[] = {[ROSE] = STYLE_BAD,
 					    [FELL] = STYLE_GOOD,
 					    [SHIFTED] = STYLE_FAINT,
+					    [UNNAMED] = STYLE_FAINT,
 					    [STEADY] = STYLE_FAINT};
 	table_add(table, styles[row->verdict], "%s", words[row->verdict]);
 	table_add(table, styles[row->verdict], "%+.2f", 100 * (row->shares[1] - row->shares[0]));
@@ -133,6 +137,9 @@ void print_text_diff(const struct diff *diff, FILE *out)
 	if (changes->changed || diff->all)
 		print_changes(diff, diff->all ? changes->count : changes->changed, out);
 	size_t rest = changes->count - changes->changed;
+	if (changes->changed && changes->rows[changes->changed - 1].verdict == UNNAMED)
+		put_note(out, "unnamed rows cannot be compared, because one log lacks their names; "
+			      "--by module needs none");
 	if (changes->changed && rest && !diff->all)
 		fprintf(out, "%s%s more %s within noise; --all shows them%s\n",
 			style(out, STYLE_FAINT), count_of(rest).text, rest == 1 ? "is" : "are",
@@ -147,8 +154,11 @@ static void put_amount(struct json *json, struct tally_profile_amount amount)
 
 static void put_verdict(struct json *json, enum verdict verdict)
 {
-	static const char *const words[] = {
-		[ROSE] = "rose", [FELL] = "fell", [SHIFTED] = "share-only", [STEADY] = "noise"};
+	static const char *const words[] = {[ROSE] = "rose",
+					    [FELL] = "fell",
+					    [SHIFTED] = "share-only",
+					    [UNNAMED] = "unnamed",
+					    [STEADY] = "noise"};
 	json_put_text(json, "verdict", words[verdict]);
 }
 

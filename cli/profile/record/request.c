@@ -41,6 +41,8 @@ static const char usage[] =
 	"                      %h, %r and %p stand for the host, MPI rank and process id\n"
 	"  -z, --compression-level[=N]  compress with zstd, from 1 to 19\n"
 	"  -m, --mmap-pages N  the size of each CPU's ring, in pages or as in 8M\n"
+	"  -N, --no-buildid-cache  keep no copy of your programs in ~/.cache/tally/builds, from\n"
+	"                      which reports take names after a rebuild\n"
 	"  -q, --quiet         print no summary, only notes\n"
 	"\nExamples:\n"
 	"  tally record -- ./app input.txt && tally report\n"
@@ -70,6 +72,7 @@ static const struct option options[] = {
 	{"back-off", required_argument, NULL, OPTION_BACK_OFF},
 	{"output", required_argument, NULL, 'o'},
 	{"compression-level", optional_argument, NULL, 'z'},
+	{"no-buildid-cache", no_argument, NULL, 'N'},
 	{"quiet", no_argument, NULL, 'q'},
 	{"help", no_argument, NULL, 'h'},
 	{0},
@@ -177,6 +180,8 @@ static void take_output(struct record_request *request, int option)
 	else if (option == 'm')
 		request->ring_bytes =
 			parse_size("-m", optarg, (size_t)sysconf(_SC_PAGESIZE), MAX_RING_BYTES);
+	else if (option == 'N')
+		request->no_copies = true;
 	else if (option == 'q')
 		request->quiet = true;
 }
@@ -223,7 +228,7 @@ struct record_request record_request_default(int argc)
 void record_request_parse(int argc, char **argv, struct record_request *request)
 {
 	*request = record_request_default(argc);
-	const char *letters = "+:dbo:z::qh" SAMPLING_LETTERS;
+	const char *letters = "+:dbo:z::Nqh" SAMPLING_LETTERS;
 	for (int option; (option = next_option(argc, argv, letters, options)) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);

@@ -37,7 +37,7 @@ struct record_request {
 	enum call_graph call_graph;
 	size_t stack_bytes, ring_bytes; /* no ring_bytes is the default */
 	bool data, branches, switches;
-	bool in_process, has_back_off, has_stack_bytes;
+	bool in_process, no_copies, has_back_off, has_stack_bytes;
 	uint64_t back_off_us;
 
 	char **command; /* NULL for none */

@@ -30,6 +30,7 @@ static struct tally_error *log_exec(struct tl_input *input, const struct tally_l
 	record.mark = (struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE, .text = map->map.path};
 	if (input->collector)
 		TL_TRY(tl_collected_program(input, map->pid, map->map.path));
+	tl_module_want_copy(program);
 	GElf_Ehdr header;
 	uint64_t offset;
 	if (gelf_getehdr(tl_module_elf(program), &header) &&
@@ -84,9 +85,13 @@ static struct tally_error *find_mapping(struct tl_input *input,
 					const struct tally_log_record *record)
 {
 	uint64_t *not_before = &input->rescan_ns[(uint32_t)record->pid % TL_RESCAN_SLOTS];
-	if (record->pid <= 0 || record->time < *not_before ||
-	    tl_space_find(tl_symbols_space(input->symbols, (uint32_t)record->pid),
-			  record->sample.ip))
+	if (record->pid <= 0)
+		return NULL;
+	const struct tl_mapping *mapping = tl_space_find(
+		tl_symbols_space(input->symbols, (uint32_t)record->pid), record->sample.ip);
+	if (mapping)
+		tl_module_want_copy(mapping->module);
+	if (mapping || record->time < *not_before)
 		return NULL;
 	*not_before = record->time + RESCAN_NS;
 	return tl_existing_process(input, record->pid, true, record->time - 1);

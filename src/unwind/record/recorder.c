@@ -92,6 +92,7 @@ static struct tally_error *prepare(struct tl_input *input, const struct tally_ta
 	struct tally_recorder_options options;
 	TL_TRY(TL_COPY_OPTIONS(&options, given));
 	input->collector = options.collector;
+	input->keeps_programs = options.keep_programs;
 	TL_TRY(list_processes(input, target));
 	TL_TRY(tl_symbols_new(NULL, &input->symbols));
 	TL_TRY(tl_symbols_set_origin(input->symbols,
@@ -178,7 +179,12 @@ static struct tally_error *end_input(struct tl_input *input)
 {
 	TL_TRY(switch_input(input, false));
 	TL_TRY(tally_recorder_drain(input->recorder));
-	return tl_input_end(input);
+	TL_TRY(tl_input_end(input));
+	if (input->keeps_programs) {
+		TL_TRY(tally_log_writer_flush(input->recorder->writer));
+		tl_symbols_keep_copies(input->symbols);
+	}
+	return NULL;
 }
 
 struct tally_error *tally_recorder_remove(struct tally_recorder *recorder,

@@ -35,7 +35,7 @@ struct tl_input {
 	size_t *log_events; /* for each stream */
 	pid_t *pids;        /* that were attached; -1 for CPUs */
 	size_t pid_count;
-	bool awaits_exec;
+	bool awaits_exec, keeps_programs;
 	/* A file takes no event after its first record, so the first records wait for a drain. */
 	bool has_begun;
 
