@@ -35,7 +35,7 @@ static void show_progress(struct progress *progress, const char *work, uint64_t 
 	if (progress->next_ns == UINT64_MAX || now_ns() < progress->next_ns)
 		return;
 	*progress = (struct progress){now_ns() + REDRAW_NS, true};
-	fprintf(stderr, "\r%s: %.0f%%\033[K", work, 100.0 * (double)done / (double)whole);
+	fprintf(stderr, "\r%s: %.0f%%\033[K\r", work, 100.0 * (double)done / (double)whole);
 }
 
 static void end_progress(struct progress *progress, struct tally_error *error)
@@ -109,7 +109,8 @@ double parse_share(const char *flag, const char *text)
 	return percent / 100;
 }
 
-static void read_log(struct tally_profile *profile, const char *path, struct progress *progress)
+static struct tally_error *read_log(struct tally_profile *profile, const char *path, size_t index,
+				    size_t count, struct progress *progress)
 {
 	struct tally_log_options options = {sizeof(options), .ordered = true};
 	struct tally_log *log = open_input(path, &options);
@@ -120,14 +121,15 @@ static void read_log(struct tally_profile *profile, const char *path, struct pro
 		error = tally_profile_read(profile, log, RECORDS_PER_STEP);
 		/* A recorder that writes to the pipe has the terminal for itself. */
 		if (info->size)
-			show_progress(progress, "reading samples", info->position, info->size);
+			show_progress(progress, "reading samples",
+				      index * info->size + info->position, count * info->size);
 		else if (!error && !info->ended && info->position == position)
 			poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 1);
 	} while (!error && !info->ended);
 	if (!error)
 		error = tally_profile_end_log(profile);
 	tally_log_free(log);
-	end_progress(progress, error);
+	return error;
 }
 
 struct tally_profile *load_profile(const struct load_choice *choice, const char *const *paths,
@@ -146,8 +148,10 @@ struct tally_profile *load_profile(const struct load_choice *choice, const char 
 	check(tally_profile_new(&own.options, &profile));
 	check(tally_profile_select(profile, &own.filter));
 	struct progress progress = start_progress();
-	for (size_t i = 0; i < count; i++)
-		read_log(profile, paths[i], &progress);
+	struct tally_error *error = NULL;
+	for (size_t i = 0; !error && i < count; i++)
+		error = read_log(profile, paths[i], i, count, &progress);
+	end_progress(&progress, error);
 	return profile;
 }
 

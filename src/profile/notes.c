@@ -34,8 +34,8 @@ static struct tally_error *tell_of_gaps(struct tally_profile *profile)
 	if (info->lost)
 		TL_TRY(tl_notes_add(
 			&profile->notes,
-			"%s lost, so shares may be skewed; record at a lower rate (-F) or with "
-			"larger rings (-m)",
+			"%s lost, so shares may be skewed; sample less often (-F, -c), or, "
+			"unless the program sampled itself, enlarge the rings (-m)",
 			so_many(info->lost, "sample", info->lost + info->samples).text));
 	if (info->throttles)
 		TL_TRY(tl_notes_add(
@@ -57,12 +57,28 @@ static struct tally_error *tell_of_gaps(struct tally_profile *profile)
 	return NULL;
 }
 
+static struct tally_error *tell_of_members(struct tally_profile *profile)
+{
+	for (size_t i = 0; i < profile->info.event_count; i++) {
+		const struct tally_profile_event *event = &profile->events[i].public;
+		if (event->all.period && !event->all.samples)
+			return tl_notes_add(
+				&profile->notes,
+				"a group's members, such as %s, are only read: all that they "
+				"counted between two samples goes to the later one, even if other "
+				"code caused it; to place them, record them outside the braces",
+				event->name);
+	}
+	return NULL;
+}
+
 static struct tally_error *tell_of_cuts(struct tally_profile *profile)
 {
 	static const char *const reasons[] = {
 		[TALLY_LOG_CUT_STACK] = "the copy of the stack ran out; record with a larger one "
 					"(--call-graph dwarf,64K), or with --call-graph fp on code "
-					"built with -fno-omit-frame-pointer",
+					"built with -fno-omit-frame-pointer. Neither helps during "
+					"an exec or an exit",
 		[TALLY_LOG_CUT_DEPTH] = "they have too many frames; for --call-graph fp, raise the "
 					"sysctl kernel.perf_event_max_stack",
 		[TALLY_LOG_CUT_NO_RULE] =
@@ -70,6 +86,12 @@ static struct tally_error *tell_of_cuts(struct tally_profile *profile)
 			"build it with -fasynchronous-unwind-tables or "
 			"-fno-omit-frame-pointer",
 	};
+	/* Every exec and exit leaves a few, and no option helps with those. */
+	uint64_t cut = profile->info.cut;
+	if (cut && percent(cut, profile->info.samples) < 1)
+		return tl_notes_add(&profile->notes,
+				    "%s cut before the root; a few are in most recordings",
+				    so_many(cut, "stack", profile->info.samples).text);
 	for (size_t i = TALLY_LOG_CUT_STACK; i < TL_LENGTH(reasons); i++)
 		if (profile->cuts[i])
 			TL_TRY(tl_notes_add(
@@ -161,6 +183,7 @@ struct tally_error *tally_profile_notes(struct tally_profile *profile, const cha
 	for (size_t i = 0; i < profile->log_notes.count; i++)
 		TL_TRY(tl_notes_add(&profile->notes, "%s", profile->log_notes.texts[i]));
 	TL_TRY(tell_of_gaps(profile));
+	TL_TRY(tell_of_members(profile));
 	TL_TRY(tell_of_cuts(profile));
 	TL_TRY(tell_of_names(profile, weights, weight_count));
 	*notes = (const char *const *)profile->notes.texts;

@@ -299,6 +299,7 @@ TEST(members_of_a_group_get_periods_and_no_samples)
 		assert_memory_equal(&tally_profile_event(profile, i)->all, &wanted[i],
 				    sizeof(*wanted));
 	assert_int_equal(tally_profile_info(profile)->samples, 1);
+	assert_contains(notes_of(profile), "such as member, are only read");
 	tally_profile_free(profile);
 }
 
@@ -315,6 +316,10 @@ TEST(notes_tell_of_what_is_missing_and_nothing_is_scaled)
 			       "1 stack (50.0%) is cut",     "dwarf,64K"};
 	for (size_t i = 0; i < TL_LENGTH(parts); i++)
 		assert_contains(notes_of(profile), parts[i]);
+	for (int i = 0; i < 198; i++)
+		SAMPLE(profile, "ab");
+	assert_contains(notes_of(profile), "1 stack (0.5%) is cut");
+	assert_null(strstr(notes_of(profile), "dwarf,64K"));
 	tally_profile_free(profile);
 }
 

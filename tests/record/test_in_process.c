@@ -74,6 +74,8 @@ TEST(a_forwarded_signal_is_not_the_programs)
 	struct recording log = record_log("--in-process -e cpu-clock -F 1000 awkward forward");
 	assert_share(log.count, 100, 70, 200);
 	assert_share(log.info.lost, 100, 70, 200); /* while the signal was blocked in earnest */
+	assert_contains(shell("tally record --in-process -e cpu-clock -F 1000 awkward forward").err,
+			"or record without --in-process");
 }
 
 TEST(a_program_without_the_collector_is_named)

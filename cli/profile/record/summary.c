@@ -87,7 +87,11 @@ void print_summary(const struct record_request *request, const struct tally_even
 	if (!request->quiet)
 		print_headline(request, events, totals, bytes);
 	const char *fewer = request->period ? "raise -c" : "lower -F";
-	if (totals->lost)
+	if (totals->lost && request->in_process)
+		note("%s were lost, as when a thread overflows again before it has "
+		     "handled the signal, or blocks it; %s, or record without --in-process",
+		     share(totals->lost, totals->samples + totals->lost, "samples"), fewer);
+	else if (totals->lost)
 		note("%s were lost, because they came faster than they could be stored; enlarge "
 		     "the rings with -m, or %s",
 		     share(totals->lost, totals->samples + totals->lost, "samples"), fewer);
