@@ -166,10 +166,10 @@ void tl_symbols_keep_copies(struct tl_symbols *symbols)
 		kept++;
 		grew |= add_copy(folder, &symbols->modules[i]->file);
 	}
-	DIR *list = grew ? fdopendir(folder) : NULL;
+	char path[PATH_MAX];
+	DIR *list = grew && name_folder(path) ? opendir(path) : NULL;
 	if (!list)
 		return;
-	folder = -1;
 	drop_oldest(list);
 	closedir(list);
 }
