@@ -75,12 +75,15 @@ static void parse(int argc, char **argv, struct serve_request *request)
 static struct addrinfo *resolve(const char *address)
 {
 	const char *colon = strrchr(address, ':'), *host = address + (*address == '[');
+	const char *after = colon ? colon + 1 : address;
+	if (!*after || after[strspn(after, "0123456789 \t\r\n")])
+		fail_with_fix("write PORT or HOST:PORT, as in " LOOPBACK ":" USUAL_PORT,
+			      "--listen '%s' does not end in a port number", address);
 	char name[NI_MAXHOST], port[8];
 	int length = colon ? (int)(colon - host) - (colon > host && colon[-1] == ']') : 0;
 	snprintf(name, sizeof(name), "%.*s", length, host);
 	snprintf(port, sizeof(port), "%u",
-		 (unsigned)parse_number("the port of --listen", colon ? colon + 1 : address, 0,
-					UINT16_MAX));
+		 (unsigned)parse_number("the port of --listen", after, 0, UINT16_MAX));
 	struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
 	int result = getaddrinfo(*name ? name : LOOPBACK, port, &hints, &found);
 	if (result)

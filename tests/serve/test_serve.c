@@ -113,6 +113,7 @@ TEST(prometheus_can_query_residency)
 TEST(mistakes_are_refused_at_the_start)
 {
 	assert_contains(shell("tally serve -e cs,cs").err, "given twice");
+	assert_contains(serving("", "tally serve -l 127.0.0.1 2>&1; :"), "HOST:PORT");
 	assert_contains(shell("tally serve extra").err, "only options");
 	assert_contains(serving("", "host=${at#http://}; tally serve -l ${host%/*} 2>&1; tally "
 				    "serve -l x:y 2>&1; :"),
