@@ -119,6 +119,12 @@ static struct tally_error *choose_events(const char *specs, const char *metrics)
 	return tally_metrics_add_implied(tl_process.metrics);
 }
 
+static bool is_special(const char *path)
+{
+	struct stat file;
+	return stat(path, &file) == 0 && !S_ISREG(file.st_mode);
+}
+
 /*
  * Empties the file, so that a crash does not leave an earlier run's result. The descriptor stays
  * open for its lock, which a fork does not pass on. Gives an errno: EBUSY if another process has
@@ -126,27 +132,26 @@ static struct tally_error *choose_events(const char *specs, const char *metrics)
  */
 static int claim(const char *path)
 {
-	TL_AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-	struct stat file;
-	if (fd < 0 || fstat(fd, &file) < 0)
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666), errnum = 0;
+	if (fd < 0)
 		return errno;
-	if (!S_ISREG(file.st_mode))
+	if (is_special(path))
 		return 0;
 	if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 &&
 	    (errno == EAGAIN || errno == EACCES))
-		return EBUSY;
-	if (ftruncate(fd, 0) < 0)
-		return errno;
-	fd = -1;
-	return 0;
+		errnum = EBUSY;
+	else if (ftruncate(fd, 0) < 0)
+		errnum = errno;
+	if (errnum)
+		close(fd);
+	return errnum;
 }
 
 /* A fork before the first marker runs no handler of ours, so the kernel is asked too. */
 static bool is_parents_file(const char *pattern, const char *path)
 {
-	struct stat file;
 	struct tl_task_state self;
-	if (strstr(pattern, "%p") || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+	if (strstr(pattern, "%p") || is_special(path))
 		return false;
 	return tl_process.is_forked || (tl_task_state(getpid(), &self) && self.forked);
 }
