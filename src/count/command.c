@@ -2,7 +2,9 @@
 #include "base/util.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -80,8 +82,24 @@ pid_t tally_command_pid(const struct tally_command *command)
 	return command->pid;
 }
 
+static bool is_on_path(const char *name)
+{
+	char path[PATH_MAX];
+	for (const char *at = getenv("PATH"); at;
+	     at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
+		int length = (int)strcspn(at, ":");
+		snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", name);
+		if (access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
 static struct tally_error *cannot_run(const char *name, int errnum)
 {
+	/* execvp() also says this when PATH merely has a folder that may not be searched. */
+	if (errnum == EACCES && !strchr(name, '/') && !is_on_path(name))
+		errnum = ENOENT;
 	bool searched = errnum == ENOENT && !strchr(name, '/');
 	bool exists = *name && access(name, F_OK) == 0;
 	const char *why = searched ? "command not found" : strerror(errnum);

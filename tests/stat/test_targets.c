@@ -104,6 +104,10 @@ TEST(the_commands_fate_is_the_exit_status)
 	assert_int_equal(number_at(killed, "exit_status"), 137);
 	document_of(shell("tally stat --json work exit=7"), 7);
 	assert_int_equal(shell("tally stat no-such-program").status, 127);
+	assert_int_equal(shell("mkdir -m 0 shut; PATH=$PATH:$PWD/shut; " AS_NOBODY
+			       " stat no-such-program; s=$?; rmdir shut; exit $s")
+				 .status,
+			 127);
 	struct outcome kept = shell(
 		"echo old >out; touch plain; tally stat -o out ./plain; s=$?; cat out; exit $s");
 	assert_int_equal(kept.status, 126);
