@@ -68,7 +68,7 @@ void result_add_regions(struct result *result, struct tally_listener *listener)
 		*result->marker_cost =
 			result_of(tally_listener_cost(listener), result->event_count, 1);
 	}
-	for (size_t i = 0; i < result->event_count; i++)
+	for (size_t i = 0; !result->set_count && i < result->event_count; i++)
 		if (result->total.readings[i].running_ns < result->total.readings[i].enabled_ns)
 			result_note(result,
 				    "regions take counters of their own, which leaves fewer "

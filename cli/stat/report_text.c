@@ -297,7 +297,11 @@ static void print_region(struct report *report, const struct result *region, siz
 	char number[NUMBER_SIZE];
 	fprintf(out, "\n%sRegion ", style(out, STYLE_STRONG));
 	put_text(out, region->region->path);
-	format_mean(region->region->calls, region->runs, 1, number);
+	if (region->region->calls % region->runs)
+		snprintf(number, sizeof(number), "%.2f",
+			 (double)region->region->calls / (double)region->runs);
+	else
+		format_mean(region->region->calls, region->runs, 1, number);
 	fprintf(out, "%s: %s call%s", style(out, STYLE_PLAIN), grouped(number).text,
 		region->region->calls == region->runs ? "" : "s");
 	if (threads > region->runs)

@@ -11,6 +11,7 @@ enum {
 
 /* Past this share of the time in such half turns, the bias is worth a note. */
 #define NOTABLE_YOUTH 0.05
+#define NOTABLE_BIRTHS 4
 
 static uint64_t whole(double number)
 {
@@ -160,7 +161,7 @@ static struct tally_error *allow_for_births(struct tally_meter *meter, const str
 		reading->low -= TL_MIN(allowance, reading->low - reading->raw);
 		reading->high += TL_MIN(allowance, UINT64_MAX - reading->high);
 	}
-	if (youth < NOTABLE_YOUTH)
+	if (youth < NOTABLE_YOUTH || recent_births(meter) < NOTABLE_BIRTHS)
 		return NULL;
 	return tl_notes_add(&meter->notes,
 			    "the target's tasks are short-lived, and the kernel starts each on the "
