@@ -56,7 +56,7 @@ size_t utf8_decode(const char *text, size_t available, uint32_t *character)
 	for (size_t i = 1; i < length; i++) {
 		if ((text[i] & 0xc0) != 0x80)
 			return 0;
-		value = value << 6 | (text[i] & 0x3fU);
+		value = value << 6 | ((unsigned char)text[i] & 0x3fU);
 	}
 	if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
 		return 0;

@@ -66,7 +66,7 @@ static void choose_events(struct watchlist *list)
 					      "'%s' is given twice, and would make two series of "
 					      "one name",
 					      tally_events_get(list->events, i)->name);
-	list->readings = allocated(calloc(count, sizeof(*list->readings)));
+	list->readings = allocated(calloc(count + 1, sizeof(*list->readings)));
 }
 
 static struct tally_error *attach(struct watchlist *list, const char *cgroup,

@@ -159,7 +159,7 @@ struct passes passes_plan(const struct session *session)
 {
 	struct unit *units = allocated(calloc(session->selection.count, sizeof(*units)));
 	size_t count = find_units(&session->selection, units);
-	struct passes passes = {.items = allocated(calloc(count, sizeof(*passes.items)))};
+	struct passes passes = {.items = allocated(calloc(count + 1, sizeof(*passes.items)))};
 	if (!fit(session, NULL, units, count))
 		passes.control = choose_control(session, units, count);
 	for (size_t done = 0, taken; done < count; done += taken) {

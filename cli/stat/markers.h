@@ -11,7 +11,7 @@ struct pauses {
 };
 
 /* A listener's on_switch, with the pauses as its context. */
-void pauses_switch(bool on, void *pauses);
+void pauses_switch(bool on, void *context);
 /* The time spent paused since the last call. */
 uint64_t pauses_take(struct pauses *pauses, uint64_t now);
 

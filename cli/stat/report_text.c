@@ -9,6 +9,7 @@
 #define COLUMNS "rlrLlrLrrl"
 
 enum {
+	GROUPED_SIZE = 2 * NUMBER_SIZE,
 	ROWS_PER_HEADER = 40,
 	MAX_OPERAND_ROWS = 24,
 	MAX_THREAD_ROWS = 8
@@ -20,25 +21,25 @@ static bool is_time(const struct tally_event *event)
 }
 
 static char *format_count(const struct tally_event *event, uint64_t sum, uint64_t runs,
-			  char text[NUMBER_SIZE * 2])
+			  char text[GROUPED_SIZE])
 {
 	char number[NUMBER_SIZE];
 	double scale = is_time(event) ? event->scale / 1e6 : event->scale;
 	double mean = (double)sum * scale / (double)runs;
 	if (scale != 1)
-		snprintf(number, sizeof(number), mean && mean < 0.005 ? "%.2g" : "%.2f", mean);
+		snprintf(number, sizeof(number), mean > 0 && mean < 0.005 ? "%.2g" : "%.2f", mean);
 	else if (sum % runs && mean < 1000)
 		snprintf(number, sizeof(number), mean < 1 ? "%.2g" : "%.1f", mean);
 	else
 		snprintf(number, sizeof(number), "%" PRIu64, (sum + runs / 2) / runs);
-	snprintf(text, NUMBER_SIZE * 2, "%s", grouped(number).text);
+	snprintf(text, GROUPED_SIZE, "%s", grouped(number).text);
 	return text;
 }
 
 static void add_value(struct table *table, const struct tally_event *event,
 		      const struct tally_reading *reading, uint64_t runs, enum style shade)
 {
-	char text[NUMBER_SIZE * 2];
+	char text[GROUPED_SIZE];
 	if (reading->status == TALLY_UNSUPPORTED)
 		table_add(table, STYLE_FAINT, "<unsupported>");
 	else if (reading->status == TALLY_NOT_COUNTED)
@@ -60,7 +61,7 @@ static void add_trust(struct table *table, const struct tally_event *event,
 		table_skip(table);
 	else
 		table_add(table, STYLE_PLAIN, "%.1f%%", residency(reading));
-	char text[NUMBER_SIZE * 2], other[NUMBER_SIZE * 2];
+	char text[GROUPED_SIZE], other[GROUPED_SIZE];
 	double value = (double)reading->value;
 	if (reading->status == TALLY_RAW) {
 		table_add(table, STYLE_CAUTION, "raw: only the count seen");
@@ -295,6 +296,8 @@ static void print_region(struct report *report, const struct result *region, siz
 {
 	FILE *out = report->out;
 	char number[NUMBER_SIZE];
+	if (!region->runs)
+		return;
 	fprintf(out, "\n%sRegion ", style(out, STYLE_STRONG));
 	put_text(out, region->region->path);
 	if (region->region->calls % region->runs)

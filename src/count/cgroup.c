@@ -1,7 +1,5 @@
 #include "count/cgroup.h"
 
-#include "base/util.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -38,23 +36,27 @@ static bool same_file_system(const char *a, const char *b)
 	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev;
 }
 
+static TL_NEVER_NULL struct tally_error *not_mounted(void)
+{
+	return tl_with_fix(tl_error(TALLY_ERROR_NO_TARGET, "no cgroup file system is mounted"),
+			   "run 'sudo mount -t cgroup2 none /sys/fs/cgroup'");
+}
+
 struct tally_error *tally_cgroup_root(char **path)
 {
 	char mount[PATH_MAX];
 	if (!find_mount(mount))
-		return tl_with_fix(
-			tl_error(TALLY_ERROR_NO_TARGET, "no cgroup file system is mounted"),
-			"run 'sudo mount -t cgroup2 none /sys/fs/cgroup'");
+		return not_mounted();
 	return (*path = strdup(mount)) ? NULL : tl_no_memory();
 }
 
 struct tally_error *tl_cgroup_open(const char *name, int *fd)
 {
-	TL_AUTO_FREE char *mount = NULL;
-	char path[2 * PATH_MAX];
+	char mount[PATH_MAX], path[2 * PATH_MAX];
 	if (!*name)
 		return tl_error(TALLY_ERROR_INVALID, "the cgroup's name is empty");
-	TL_TRY(tally_cgroup_root(&mount));
+	if (!find_mount(mount))
+		return not_mounted();
 	if (*name == '/' && same_file_system(name, mount))
 		snprintf(path, sizeof(path), "%s", name);
 	else

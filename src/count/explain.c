@@ -188,7 +188,7 @@ struct tally_error *tl_explain_total(struct tally_meter *meter, size_t event)
 		return NULL;
 	if (total->status == TALLY_NOT_COUNTED && first_time(meter, event, SAID_NO_TURN))
 		TL_TRY(tl_notes_add(&meter->notes,
-				    longest_ns < 10 * ENOUGH_ROTATIONS * meter->rotation_ns
+				    longest_ns < meter->rotation_ns * ENOUGH_ROTATIONS * 10
 					    ? "events take turns, and some had none in so short a "
 					      "time: count fewer, or for longer"
 					    : "some events never got a turn: a counter that they "

@@ -12,8 +12,15 @@ static size_t faults(struct recording log)
 	return whole_stacks_with(&log, ";touch_pages;");
 }
 
+static void need_dynamic_tools(void)
+{
+	if (getenv("TALLY_IN_GUEST"))
+		SKIP_BECAUSE("the guest's sh and env are linked statically");
+}
+
 TEST(threads_forks_and_execs_are_followed)
 {
+	need_dynamic_tools();
 	const char *work = "sh -c 'work pages=100 thread pages=200 child pages=400; true'";
 	/* The first call of a process may fault its code in too. */
 	assert_in_range(faults(record_log(ALL_FAULTS "%s", work)), 700, 706);
@@ -48,8 +55,8 @@ TEST(several_counters_overflow_at_once)
 TEST(a_period_backs_off)
 {
 	/* Periods of 1, 1, 39, 115, 267, 571 and 1179 fit in 3000 faults, and 2395 does not. */
-	struct recording log =
-		record_log("--in-process -e page-faults -c 1 --back-off 1000000 work pages=3000");
+	struct recording log = record_log(
+		"--in-process -e page-faults -c 1 --back-off 1000000 work pages=3000 exit=0");
 	assert_int_equal(log.count, 7);
 	assert_contains(log.records, "from 1 to as much as 1179");
 }
@@ -80,6 +87,7 @@ TEST(a_forwarded_signal_is_not_the_programs)
 
 TEST(a_program_without_the_collector_is_named)
 {
+	need_dynamic_tools();
 	struct recording log = record_log("--in-process env -i \"$(command -v work)\" pages=1");
 	assert_contains(log.records, "1 program did not load the collector");
 	assert_contains(log.records, "/work. Such a program");
@@ -95,8 +103,8 @@ static void assert_refused(const char *line, const char *part)
 TEST(what_cannot_work_is_refused)
 {
 	assert_refused("tally record --in-process -p 1", "records a command");
-	assert_refused("tally record --in-process -e cpu-clock:k true", "needs kernel mode");
-	assert_refused("tally record --in-process -e '{cpu-clock,faults}' true", "braces");
+	assert_refused("tally record --in-process -e cpu-clock:k work", "needs kernel mode");
+	assert_refused("tally record --in-process -e '{cpu-clock,faults}' work", "braces");
 	assert_refused("tally record --back-off 5 true", "is for --in-process");
 }
 

@@ -114,9 +114,13 @@ static void add_metrics(const struct input *input, struct scope *scope, struct n
 	for (size_t i = 0, next = 0; i < totals->metric_count; i++) {
 		struct tally_metric_result result;
 		struct tally_error *error = evaluate(totals, i, readings, elapsed_ns, &result);
-		if (error)
+		if (error) {
+			char why[512];
+			snprintf(why, sizeof(why), "%s", error->message);
+			tally_error_free(error);
 			saved_refuse(node.file, NULL, "damaged: %s: %s", totals->metrics[i].name,
-				     error->message);
+				     why);
+		}
 		/* Where machines differ in their events, they differ in their implied ratios. */
 		struct node own =
 			next < node_length(saved) ? node_item(saved, next) : (struct node){0};
