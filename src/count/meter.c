@@ -68,7 +68,7 @@ struct tally_error *tally_meter_open(const char *specs, struct tally_meter **met
 	struct tally_error *error = tally_events_add(events, specs, NULL);
 	if (!error)
 		error = tally_meter_new(events, NULL, &made);
-	if (!error)
+	if (made)
 		error = tally_meter_attach(made, NULL);
 	tally_events_free(events);
 	if (error)
