@@ -43,6 +43,13 @@ static __attribute__((no_sanitize("address", "thread"))) void write_words(uint64
 		words[i % WORDS] = i;
 }
 
+/* A leak check at exit would make system calls and page faults of its own. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+	return 1;
+}
+
 static int is(const char *step, const char *name)
 {
 	return strncmp(step, name, strlen(name)) == 0;
