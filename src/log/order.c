@@ -29,28 +29,31 @@ static size_t end_of_run(const struct tl_order *order, size_t at)
 	return TL_MIN(at, order->count);
 }
 
+/* Only the part of the first run that overlaps the second is set aside, to touch few pages. */
 static void merge(struct tl_order *order, size_t start, size_t middle, size_t end)
 {
-	const struct tl_waiting *items = order->items;
-	for (size_t to = start, a = start, b = middle; to < end; to++) {
-		bool first = b == end || (a < middle && items[a].time <= items[b].time);
-		order->spare[to] = items[first ? a++ : b++];
-	}
+	struct tl_waiting *items = order->items, *spare = order->spare;
+	while (start < middle && items[start].time <= items[middle].time)
+		start++;
+	size_t count = middle - start;
+	memcpy(spare, items + start, count * sizeof(*items));
+	for (size_t to = start, a = 0, b = middle; a < count; to++)
+		items[to] = b == end || spare[a].time <= items[b].time ? spare[a++] : items[b++];
 }
 
 /* Each ring's records are in order already, so merging the runs takes few passes. It is stable. */
 static void sort(struct tl_order *order)
 {
-	while (end_of_run(order, 0) < order->count) {
-		for (size_t start = 0, end; start < order->count; start = end) {
+	size_t runs;
+	do {
+		runs = 0;
+		for (size_t start = 0, end; start < order->count; start = end, runs++) {
 			size_t middle = end_of_run(order, start);
 			end = end_of_run(order, middle);
-			merge(order, start, middle, end);
+			if (middle < end)
+				merge(order, start, middle, end);
 		}
-		struct tl_waiting *sorted = order->spare;
-		order->spare = order->items;
-		order->items = sorted;
-	}
+	} while (runs > 1);
 }
 
 static void release_until(struct tl_order *order, uint64_t time)
