@@ -12,6 +12,20 @@ enum {
 	PAGE = 4096
 };
 
+/* strtoull() takes several times as long, so it gets only what is not 16 plain digits. */
+static uint64_t parse_address(char *line, char **end)
+{
+	/* Each digit's value plus 1. */
+	static const uint8_t digits[256] = {['0'] = 1, 2,  3,          4,  5,  6,  7,  8,
+					    9,         10, ['a'] = 11, 12, 13, 14, 15, 16};
+	uint64_t address = 0;
+	char *at = line;
+	for (; digits[(uint8_t)*at]; at++)
+		address = address << 4 | (digits[(uint8_t)*at] - 1U);
+	*end = at;
+	return at - line == 16 && *at == ' ' ? address : strtoull(line, end, 16);
+}
+
 /*
  * A line is "ADDRESS TYPE NAME", perhaps with a tab and "[MODULE]". It is rearranged in place so
  * that the type is just before the name, and the module or "" just after it.
@@ -20,7 +34,7 @@ static void add_line(struct tl_kallsyms *kallsyms, char *line, char *end)
 {
 	char *at;
 	*end = '\0';
-	uint64_t address = strtoull(line, &at, 16);
+	uint64_t address = parse_address(line, &at);
 	if (at == line || end - at < 4 || at[0] != ' ' || at[2] != ' ')
 		return;
 	while (isspace((unsigned char)end[-1]))
@@ -48,21 +62,27 @@ const char *tl_kallsyms_owner(const struct tl_range *symbol)
 
 static bool is_code(const char *name)
 {
-	return strchr("tTwW", name[-1]) && strcmp(name, "_etext") != 0 &&
-	       strcmp(name, "_einittext") != 0;
+	char type = name[-1];
+	if (type != 't' && type != 'T' && type != 'w' && type != 'W')
+		return false;
+	return *name != '_' || (strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0);
 }
 
 /* The list has no sizes. A symbol ends at the next one, and the last of a module with its page. */
 static void set_ends(struct tl_ranges *symbols)
 {
-	for (size_t i = 0; i < symbols->count; i++) {
+	const struct tl_range *next = NULL;
+	const char *next_owner = "";
+	for (size_t i = symbols->count; i--;) {
 		struct tl_range *symbol = &symbols->all[i];
-		if (!is_code(symbol->item))
-			continue;
-		const struct tl_range *next = i + 1 < symbols->count ? symbol + 1 : NULL;
-		symbol->end = next ? next->start : UINT64_MAX;
-		if (!next || strcmp(tl_kallsyms_owner(symbol), tl_kallsyms_owner(next)) != 0)
-			symbol->end = TL_MIN(symbol->end, symbol->start | (PAGE - 1));
+		const char *owner = tl_kallsyms_owner(symbol);
+		if (is_code(symbol->item)) {
+			symbol->end = next ? next->start : UINT64_MAX;
+			if (!next || strcmp(owner, next_owner) != 0)
+				symbol->end = TL_MIN(symbol->end, symbol->start | (PAGE - 1));
+		}
+		next = symbol;
+		next_owner = owner;
 	}
 }
 
