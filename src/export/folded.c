@@ -1,17 +1,47 @@
 /* Folded stacks: "outer;inner COUNT" on each line. */
 #include "export/calls.h"
 #include "export/text.h"
+#include "log/bytes.h"
+
+/* The text of each site and a semicolon, escaped once for all the stacks that have it. */
+struct labels {
+	char *text;
+	size_t size;
+	size_t *starts; /* by site, and then the end of the last */
+};
+
+static void clear_labels(struct labels *labels)
+{
+	free(labels->text);
+	free(labels->starts);
+}
+
+static struct tally_error *make_labels(const struct tl_export *export, const struct tl_calls *calls,
+				       struct labels *labels)
+{
+	labels->starts = calloc(calls->sites.count + 1, sizeof(*labels->starts));
+	FILE *out = labels->starts ? open_memstream(&labels->text, &labels->size) : NULL;
+	if (!out)
+		return tl_no_memory();
+	bool failed = false;
+	for (uint32_t site = 0; site < calls->sites.count; site++) {
+		tl_put_text(out, TL_LABEL(export, tl_calls_site(calls, site).function), TL_FOLDED);
+		failed |= fputc(';', out) == EOF || fflush(out);
+		labels->starts[site + 1] = labels->size;
+	}
+	return fclose(out) || failed || !labels->text ? tl_no_memory() : NULL;
+}
 
 /* `path` has room for every node. */
-static void put_stack(const struct tl_export *export, const struct tl_calls *calls, uint32_t node,
-		      uint32_t *path)
+static void put_stack(struct tl_buffer *line, const struct labels *labels,
+		      const struct tl_calls *calls, uint32_t node, uint32_t *path)
 {
 	size_t depth = 0;
 	for (; node != TL_NONE; node = tl_calls_parent(calls, node))
-		path[depth++] = tl_calls_function(calls, node);
+		path[depth++] = tl_second(&calls->nodes, node);
 	while (depth--) {
-		tl_put_text(export->out, TL_LABEL(export, path[depth]), TL_FOLDED);
-		fputc(depth ? ';' : ' ', export->out);
+		const size_t *start = &labels->starts[path[depth]];
+		tl_put(line, labels->text + start[0], start[1] - start[0]);
 	}
 }
 
@@ -37,11 +67,18 @@ struct tally_error *tl_export_folded(struct tl_export *export)
 			counts[calls.node_of_stack[weight->stack]] +=
 				only_read ? weight->amount.period : weight->amount.samples;
 	}
+	TL_CLEANUP(clear_labels) struct labels labels = {0};
+	TL_TRY(make_labels(export, &calls, &labels));
+	TL_CLEANUP(tl_buffer_free) struct tl_buffer line = {0};
 	for (uint32_t node = 0; node < calls.nodes.count; node++) {
 		if (!counts[node])
 			continue;
-		put_stack(export, &calls, node, path);
-		fprintf(export->out, "%" PRIu64 "\n", counts[node]);
+		line.size = 0;
+		put_stack(&line, &labels, &calls, node, path);
+		if (line.failed)
+			return tl_no_memory();
+		fwrite(line.bytes, 1, line.size - 1, export->out);
+		fprintf(export->out, " %" PRIu64 "\n", counts[node]);
 	}
 	return NULL;
 }
