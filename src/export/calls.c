@@ -27,8 +27,10 @@ static struct tally_error *descend(struct tl_calls *calls, const struct tl_expor
 	struct tally_profile_frame frame = {0};
 	const struct tally_profile_frame *frames = &frame;
 	size_t count = 1;
-	if (by_line || export->options.inlined)
+	if (by_line)
 		TL_TRY(tl_export_frames(export, place, &frames, &count));
+	else if (export->options.inlined)
+		TL_TRY(tl_profile_inlining_at(export->profile, place, &frames, &count));
 	else
 		TL_TRY(tally_profile_function_at(export->profile, place, &frame.function));
 	while (count--) {

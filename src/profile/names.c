@@ -65,12 +65,19 @@ struct tally_error *tally_profile_address_at(struct tally_profile *profile, uint
 	return NULL;
 }
 
-static struct tally_error *read_frames(struct tally_profile *profile, struct tl_place *place)
+static struct tally_error *read_frames(struct tally_profile *profile, struct tl_place *place,
+				       bool with_lines)
 {
-	static const struct tl_source_frame nothing;
-	const struct tl_source_frame *source = &nothing;
+	struct tl_source_frame names[TL_MAX_SOURCE_FRAMES];
+	const struct tl_source_frame *source = names;
 	struct tl_module *code = profile->modules[place->public.module].code;
-	size_t count = code ? tl_module_source(code, place->public.offset, &source) : 1;
+	size_t count = 1;
+	if (!code)
+		names[0] = (struct tl_source_frame){0};
+	else if (with_lines)
+		count = tl_module_source(code, place->public.offset, &source);
+	else
+		count = tl_module_inlining(code, place->public.offset, names);
 	TL_AUTO_FREE struct tally_profile_frame *frames = calloc(count, sizeof(*frames));
 	if (!frames)
 		return tl_no_memory();
@@ -86,8 +93,23 @@ static struct tally_error *read_frames(struct tally_profile *profile, struct tl_
 		if (i + 1 < count)
 			TL_TRY(number_function(profile, inlined, &frames[i].function));
 	}
+	free(place->frames);
 	place->frames = TL_TAKE(frames);
-	place->frame_count = (uint32_t)count;
+	place->frame_count = (uint16_t)count;
+	place->has_lines = with_lines;
+	return NULL;
+}
+
+static struct tally_error *frames_at(struct tally_profile *profile, uint32_t place, bool with_lines,
+				     const struct tally_profile_frame **frames, size_t *count)
+{
+	uint32_t function;
+	TL_TRY(tally_profile_function_at(profile, place, &function));
+	struct tl_place *at = tl_place_at(profile, place);
+	if (!at->frames || (with_lines && !at->has_lines))
+		TL_TRY(read_frames(profile, at, with_lines));
+	*frames = at->frames;
+	*count = at->frame_count;
 	return NULL;
 }
 
@@ -95,12 +117,11 @@ struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint3
 					    const struct tally_profile_frame **frames,
 					    size_t *count)
 {
-	uint32_t function;
-	TL_TRY(tally_profile_function_at(profile, place, &function));
-	struct tl_place *at = tl_place_at(profile, place);
-	if (!at->frames)
-		TL_TRY(read_frames(profile, at));
-	*frames = at->frames;
-	*count = at->frame_count;
-	return NULL;
+	return frames_at(profile, place, true, frames, count);
+}
+
+struct tally_error *tl_profile_inlining_at(struct tally_profile *profile, uint32_t place,
+					   const struct tally_profile_frame **frames, size_t *count)
+{
+	return frames_at(profile, place, false, frames, count);
 }

@@ -24,7 +24,8 @@ struct tl_place {
 	uint64_t key[2];
 	struct tally_profile_place public;
 	uint32_t function; /* TL_NONE until it is named */
-	uint32_t frame_count;
+	uint16_t frame_count;
+	bool has_lines; /* they were looked for */
 	struct tally_profile_frame *frames;
 };
 
@@ -156,6 +157,14 @@ struct tally_error *tl_feed_map(struct tl_feed *feed, const struct tally_log_rec
 uint32_t tl_profile_place(struct tally_profile *profile, uint32_t module, uint64_t offset);
 uint32_t tl_feed_place(struct tally_profile *profile, const struct tl_space *space,
 		       uint64_t address);
+
+/*
+ * names.c: as tally_profile_frames_at(), but quicker, since files and lines may be missing. The
+ * frames last until that is called.
+ */
+struct tally_error *tl_profile_inlining_at(struct tally_profile *profile, uint32_t place,
+					   const struct tally_profile_frame **frames,
+					   size_t *count);
 
 /* chain.c */
 struct tally_error *tl_feed_stack(struct tally_profile *profile,

@@ -75,6 +75,13 @@ char *tl_function_signature(const struct tl_function *function);
 size_t tl_module_source(struct tl_module *module, uint64_t offset,
 			const struct tl_source_frame **frames);
 
+enum {
+	TL_MAX_SOURCE_FRAMES = 256
+};
+/* The same frames with names alone. This reads no line tables, which take as long as the rest. */
+size_t tl_module_inlining(struct tl_module *module, uint64_t offset,
+			  struct tl_source_frame frames[TL_MAX_SOURCE_FRAMES]);
+
 /* False if no segment holds it. The load bias at `ip` is ip - address. */
 bool tl_module_address(struct tl_module *module, uint64_t offset, uint64_t *address);
 bool tl_module_offset(struct tl_module *module, uint64_t address, uint64_t *offset);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-	MAX_DEPTH = 256 /* of inlining, and of namespaces and blocks */
+	MAX_DEPTH = 256 /* of namespaces and blocks */
 };
 
 struct scope {
@@ -21,7 +21,7 @@ struct scope {
 	/* In a unit: the lines of code that the linker dropped pile up below this address. */
 	uint64_t debris_end;
 	/* In an inlined call: its name, and the caller's file and line. */
-	bool described;
+	bool named, located;
 	struct tl_source_frame call;
 };
 
@@ -179,30 +179,20 @@ static const char *full_path(struct tl_module *module, struct scope *unit, const
 	return kept;
 }
 
-static const struct tl_source_frame *describe(struct tl_module *module, struct scope *unit,
-					      struct scope *call)
+static void locate_call(struct tl_module *module, struct scope *unit, struct scope *call)
 {
-	if (!TL_ONCE(call->described))
-		return &call->call;
 	Dwarf_Files *files;
 	Dwarf_Word number;
-	call->call.name = tl_dwarf_name(module, &call->die);
 	if (number_in(&call->die, DW_AT_call_file, &number) &&
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
 		call->call.file = full_path(module, unit, dwarf_filesrc(files, number, NULL, NULL));
 	if (number_in(&call->die, DW_AT_call_line, &number))
 		call->call.line = (uint32_t)number;
-	return &call->call;
 }
 
 static void find_line(struct tl_module *module, struct scope *unit, uint64_t address,
 		      struct tl_source_frame *frame)
 {
-	if (address < unit->debris_end) {
-		tl_module_remark(module, "some lines are left out, because those of functions that "
-					 "the linker dropped overlap them");
-		return;
-	}
 	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
 	int number;
 	if (!line || dwarf_lineno(line, &number) != 0)
@@ -212,42 +202,69 @@ static void find_line(struct tl_module *module, struct scope *unit, uint64_t add
 }
 
 /* Fills the frames outermost first, and gives their count. */
-static size_t walk(struct tl_source *source, uint64_t address, struct tl_source_frame *frames)
+static size_t walk(struct tl_source *source, uint64_t address, bool with_lines,
+		   struct tl_source_frame *frames)
 {
+	struct tl_module *module = source->module;
 	struct scope *unit = child_at(&source->root, address);
 	if (!unit)
 		return 1;
 	struct scope *scope = function_at(source, unit, address);
 	size_t count = 1;
-	while (scope && count < MAX_DEPTH && (scope = call_at(source, scope, address))) {
-		const struct tl_source_frame *call = describe(source->module, unit, scope);
-		frames[count - 1].file = call->file;
-		frames[count - 1].line = call->line;
-		frames[count++] = (struct tl_source_frame){.name = call->name};
+	while (scope && count < TL_MAX_SOURCE_FRAMES && (scope = call_at(source, scope, address))) {
+		if (TL_ONCE(scope->named))
+			scope->call.name = tl_dwarf_name(module, &scope->die);
+		if (with_lines) {
+			if (TL_ONCE(scope->located))
+				locate_call(module, unit, scope);
+			frames[count - 1].file = scope->call.file;
+			frames[count - 1].line = scope->call.line;
+		}
+		frames[count++] = (struct tl_source_frame){.name = scope->call.name};
 	}
-	find_line(source->module, unit, address, &frames[count - 1]);
+	if (address < unit->debris_end)
+		tl_module_remark(module, "some lines are left out, because those of functions that "
+					 "the linker dropped overlap them");
+	else if (with_lines)
+		find_line(module, unit, address, &frames[count - 1]);
 	return count;
 }
 
-static struct resolved *resolve(struct tl_module *module, uint64_t offset)
+/* Fills the frames innermost first, and gives their count. */
+static size_t find_frames(struct tl_module *module, uint64_t offset, bool with_lines,
+			  struct tl_source_frame *frames)
 {
 	const struct tl_function *function = tl_module_function(module, offset);
-	struct tl_source_frame frames[MAX_DEPTH];
-	frames[0] = (struct tl_source_frame){.name = function ? function->name : NULL};
+	struct tl_source_frame inward[TL_MAX_SOURCE_FRAMES];
+	inward[0] = (struct tl_source_frame){.name = function ? function->name : NULL};
 	if (TL_ONCE(module->tried.source))
 		module->source = open_source(module);
 	uint64_t address;
 	size_t count = module->source && tl_module_address(module, offset, &address)
-			       ? walk(module->source, address, frames)
+			       ? walk(module->source, address, with_lines, inward)
 			       : 1;
+	for (size_t i = 0; i < count; i++)
+		frames[i] = inward[count - 1 - i];
+	return count;
+}
+
+size_t tl_module_inlining(struct tl_module *module, uint64_t offset,
+			  struct tl_source_frame frames[TL_MAX_SOURCE_FRAMES])
+{
+	return find_frames(module, offset, false, frames);
+}
+
+static struct resolved *resolve(struct tl_module *module, uint64_t offset)
+{
+	struct tl_source_frame frames[TL_MAX_SOURCE_FRAMES];
+	size_t count = find_frames(module, offset, true, frames);
 	struct resolved *resolved = malloc(sizeof(*resolved) + count * sizeof(*frames));
 	if (!resolved || tl_map_put(&module->frames, offset, resolved)) {
 		free(resolved);
 		return NULL;
 	}
 	resolved->count = count;
-	for (size_t i = 0; i < count; i++)
-		resolved->frames[i] = frames[count - 1 - i];
+	memcpy(resolved->frames, frames, count * sizeof(*frames));
 	return resolved;
 }
 
