@@ -83,12 +83,12 @@ TEST(a_reader_falls_back_to_the_kernel_and_says_why)
 					: text_of("{page-faults,%s}", watch_spec(0)));
 		assert_ok(tally_meter_reader(meter, &reader));
 		assert_contains(tally_reader_why_slow(reader), "software events");
-		uint64_t before[2], after[2];
+		uint64_t before[2] = {0}, after[2] = {0};
 		errno = EDOM;
 		assert_int_equal(tally_read(reader, before), TALLY_EXACT);
 		assert_int_equal(errno, EDOM);
 		write_word(0, 25);
-		signal(SIGUSR1, read_in_handler);
+		sigaction(SIGUSR1, &(struct sigaction){.sa_handler = read_in_handler}, NULL);
 		raise(SIGUSR1);
 		touch_pages(300);
 		assert_ok(tally_meter_reset(meter));

@@ -89,7 +89,7 @@ TEST(counts_are_kept_from_one_thread_to_the_next)
 	struct tally_meter *meter = meter_of("page-faults", NULL);
 	struct worker workers[2];
 	for (size_t i = 0; i < 2; i++) {
-		hire(&workers[i], 1000 << i);
+		hire(&workers[i], (size_t)1000 << i);
 		attach_meter(meter, (struct tally_target){.ids = &workers[i].tid, .id_count = 1});
 		assert_ok(tally_meter_start(meter));
 		touch_pages(5000);

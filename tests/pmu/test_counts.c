@@ -97,7 +97,7 @@ TEST(user_space_reads_rise_and_lie_between_the_kernels)
 {
 	struct tally_meter *meter = fast_meter("{cycles:u,instructions:u}", &handlers_reader);
 	const struct tally_reader *reader = handlers_reader;
-	signal(SIGALRM, read_in_handler);
+	sigaction(SIGALRM, &(struct sigaction){.sa_handler = read_in_handler}, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL);
 	run_instructions((UINT64_C(1) << 31) - 30000000);
 	for (uint64_t low[2] = {0}, middle[2], high[2]; low[1] < (UINT64_C(1) << 31) + 30000000;) {

@@ -17,7 +17,7 @@ TEST(a_region_counts_its_loop_and_the_stated_cost)
 		print_message("a pair of markers counts %ju instructions\n", (uintmax_t)cost);
 		/* The program also parses its steps within the region. */
 		assert_in_range(exact_value(json_at(result, "regions.0"), 0), 30000000 + cost,
-				30000000 + cost + 5000 + SANITIZED * 200000);
+				30000000 + cost + 5000 + SANITIZED * UINT64_C(200000));
 	}
 }
 
