@@ -31,6 +31,8 @@ declare -A package_sets=(
 		g++ gcc-c++ c++
 		lld lld ld.lld
 		dwz dwz dwz
+		clang clang clang
+		python3 python3 python3
 		tmux tmux tmux
 		curl curl curl
 		xz-utils xz xz

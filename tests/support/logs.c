@@ -17,7 +17,9 @@ struct bytes bytes_of(const char *path)
 
 static void mix(struct gist *gist, const void *bytes, size_t size)
 {
+	/* The analyser takes the later bytes of a word for unset. */
 	for (size_t i = 0; i < size; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 		gist->hash = gist->hash * 1099511628211U + ((const uint8_t *)bytes)[i] + 1;
 }
 
