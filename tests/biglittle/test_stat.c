@@ -86,13 +86,29 @@ TEST(a_reader_adds_both_types_through_the_kernel)
 	tally_meter_free(meter);
 }
 
+/* The test switches by itself, because QEMU gives a thread on the other CPU its turn too seldom. */
 TEST(sets_have_a_denominator_for_each_type)
 {
-	json_t *result = stat_json("--set instructions:u --set cycles:u --switch 2ms work cpu=0 "
-				   "instructions=100000000 cpu=1 instructions=300000000");
-	assert_string_equal(text_at(result, "counts.0.status"), "estimate");
-	assert_in_range(number_at(result, "counts.0.parts.0.value"), 95000000, 105000000);
-	assert_in_range(number_at(result, "counts.0.parts.1.value"), 290000000, 310000000);
+	struct tally_meter *meter =
+		meter_of_sets(NULL, (const char *[]){"instructions:u", "cycles:u", NULL});
+	struct tally_set_options manual = {sizeof(manual), .manual = true};
+	assert_ok(tally_set_configure(meter, 1, &manual));
+	assert_ok(tally_set_configure(meter, 2, &manual));
+	assert_ok(tally_meter_attach(meter, NULL));
+	for (int cpu = 0; cpu < 2; cpu++) {
+		move_to_cpu(cpu);
+		assert_ok(tally_set_select(meter, 1));
+		assert_ok(tally_meter_start(meter));
+		run_instructions(50000000);
+		assert_ok(tally_set_select(meter, 2));
+		run_instructions(cpu ? 250000000 : 50000000);
+		assert_ok(tally_meter_stop(meter));
+	}
+	move_to_cpu(-1);
+	assert_int_equal(reading_at(meter, 0).status, TALLY_ESTIMATE);
+	assert_in_range(part_of(meter, TALLY_PER_PMU, 0, 0)->reading.value, 95000000, 105000000);
+	assert_in_range(part_of(meter, TALLY_PER_PMU, 1, 0)->reading.value, 285000000, 315000000);
+	tally_meter_free(meter);
 }
 
 int main(void)
