@@ -1,4 +1,5 @@
 /* Samples against known counts: periods, wrapping, losses, order and locked memory. */
+#include "base/time.h"
 #include "support/sampling.h"
 
 #include <linux/perf_event.h>
@@ -16,13 +17,6 @@ static int empty_haul(void **state)
 	(void)state;
 	memset(&haul, 0, sizeof(haul));
 	return 0;
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static bool is_readable(const struct tally_sampler *sampler, int timeout_ms)
@@ -60,7 +54,7 @@ TEST(a_message_says_who_where_and_when)
 			   (struct tally_sampler_options){.fields = TALLY_WITH_DATA});
 	configure(sampler, 1, (struct tally_overflow_options){.id = 77, .period = 3});
 	start_sampling(sampler);
-	uint64_t before = now_ns();
+	uint64_t before = tl_now();
 	move_to_cpu(cpus[0]);
 	write_word(0, 1);
 	move_to_cpu(cpus[1]);
@@ -73,7 +67,7 @@ TEST(a_message_says_who_where_and_when)
 		assert_int_equal(caught->message.pid, getpid());
 		assert_int_equal(caught->message.tid, gettid());
 		assert_int_equal(caught->message.cpu, cpus[i]);
-		assert_in_range(caught->message.time_ns, before, now_ns());
+		assert_in_range(caught->message.time_ns, before, tl_now());
 		assert_int_equal(caught->message.stream->event, i);
 		assert_int_equal(caught->overflow.event, i);
 		assert_int_equal(caught->overflow.id, 77 * i);

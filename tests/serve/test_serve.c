@@ -1,4 +1,5 @@
 /* `tally serve`, scraped on loopback by curl and by Prometheus. */
+#include "support/exports.h"
 #include "support/stat.h"
 
 #include <sys/stat.h>
@@ -24,12 +25,6 @@ static double sample(const char *text, const char *series)
 {
 	assert_contains(text, series);
 	return strtod(strstr(text, series) + strlen(series), NULL);
-}
-
-static void need_program(const char *name)
-{
-	if (shell("command -v %s", name).status)
-		SKIP_BECAUSE(text_of("%s is not installed", name));
 }
 
 TEST(each_cpu_has_its_counts_and_times)
