@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <tally/reader.h>
-#include <tally/trial.h>
+#include <tally/sampler.h>
 #include <time.h>
 
 enum {
-	MOST_EVENTS = 36
+	MOST_EVENTS = 36,
+	SAMPLE_PERIOD = 1000000,
+	PATIENCE_MS = 200
 };
 
 void conclude(struct finding *finding, enum verdict verdict, const char *fix, const char *format,
@@ -33,11 +35,16 @@ static bool failed(struct finding *finding, struct tally_error *error)
 	return true;
 }
 
-/* Computes, and sleeps so that the scheduler has something to do. */
-static void work(void)
+static void compute(void)
 {
 	for (int i = 0; i < 200000; i++)
 		__asm__ volatile("");
+}
+
+/* The sleep gives the scheduler something to do. */
+static void work(void)
+{
+	compute();
 	nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
@@ -184,22 +191,54 @@ static void try_groups(struct finding *finding)
 		try_full_group(finding, size);
 }
 
+static void count_overflow(const struct tally_message *message, void *count)
+{
+	*(uint64_t *)count += message->kind == TALLY_MESSAGE_OVERFLOW;
+}
+
+static void await_sample(struct finding *finding, struct tally_sampler *sampler, const char *spec)
+{
+	uint64_t samples = 0;
+	for (clock_t start = clock();
+	     !samples && clock() - start < CLOCKS_PER_SEC / 1000 * PATIENCE_MS;) {
+		compute();
+		if (failed(finding, tally_sampler_drain(sampler, count_overflow, &samples)))
+			return;
+	}
+	const char *note = tally_meter_note(tally_sampler_meter(sampler), 0);
+	if (!samples)
+		conclude(finding, VERDICT_FAILED,
+			 "if it can be counted, a hypervisor or the firmware may not deliver its "
+			 "interrupt: sample on cpu-clock",
+			 "'%s' opens for sampling, but gave no sample in %d ms of work", spec,
+			 PATIENCE_MS);
+	else if (note)
+		conclude(finding, VERDICT_LIMITED, NULL, "%s", note);
+	else
+		conclude(finding, VERDICT_OK, NULL, "sampled %s", spec);
+}
+
 static void try_sampling(struct finding *finding, const char *spec)
 {
 	struct tally_events *events = events_of(finding, spec);
-	if (events && !failed(finding, tally_try_sampling(events, 0)))
-		conclude(finding, VERDICT_OK, NULL, "sampled %s", spec);
+	struct tally_sampler *sampler = NULL;
+	struct tally_sampler_options options = {sizeof(options), .period = SAMPLE_PERIOD};
+	if (events && !failed(finding, tally_sampler_new(events, &options, &sampler)) &&
+	    !failed(finding, tally_meter_attach(tally_sampler_meter(sampler), NULL)) &&
+	    !failed(finding, tally_meter_start(tally_sampler_meter(sampler))))
+		await_sample(finding, sampler, spec);
+	tally_sampler_free(sampler);
 	tally_events_free(events);
 }
 
 static void try_timer_sampling(struct finding *finding)
 {
-	try_sampling(finding, "cpu-clock");
+	try_sampling(finding, "cpu-clock:u");
 }
 
 static void try_hardware_sampling(struct finding *finding)
 {
-	try_sampling(finding, "cycles");
+	try_sampling(finding, "cycles:u");
 }
 
 /* A reason that has a fix gives it after a colon. */

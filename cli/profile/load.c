@@ -140,7 +140,7 @@ struct tally_profile *load_profile(const struct load_choice *choice, const char 
 	own.symbols.size = sizeof(own.symbols);
 	own.filter.size = sizeof(own.filter);
 	own.options.symbols = &own.symbols;
-	own.options.per_cpu |= own.filter.cpus != NULL;
+	own.options.by_cpu |= own.filter.cpus != NULL;
 	own.options.flat &= !own.filter.functions && !own.filter.without;
 	/* People name the functions of their source, whatever the compiler made of them. */
 	own.filter.inlined = true;

@@ -38,16 +38,16 @@ void take_report_notes(struct tally_profile *profile, const struct report_reques
 	size_t count;
 	check(tally_profile_notes(profile, &notes, &count));
 	for (size_t i = 0; i < count; i++)
-		take(context, notes[i]);
+		take(notes[i], context);
 	const char *empty = why_empty(profile, request);
 	if (empty)
-		take(context, empty);
+		take(empty, context);
 	else if ((request->tree || request->format == FORMAT_EXPORT) &&
 		 !tally_profile_info(profile)->has_callers)
-		take(context, "the log has no call stacks; record with --call-graph dwarf");
+		take("the log has no call stacks; record with --call-graph dwarf", context);
 }
 
-void print_report_note(void *out, const char *note)
+void print_report_note(const char *note, void *out)
 {
 	put_note(out, note);
 }

@@ -28,8 +28,8 @@ static struct tally_meter *make_meter(const struct request *request, struct tall
 {
 	struct tally_meter *meter;
 	struct tally_meter_options options = {.size = sizeof(options),
-					      .by_cpu = request->per_cpu,
-					      .by_thread = request->per_thread,
+					      .per_cpu = request->per_cpu,
+					      .per_thread = request->per_thread,
 					      .no_multiplexing = request->no_multiplexing};
 	check(tally_meter_new(events, &options, &meter));
 	const struct tally_event *event;

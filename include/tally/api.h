@@ -1,4 +1,4 @@
-/* Linkage of the public headers. */
+/* What every public header needs. */
 #ifndef TALLY_API_H
 #define TALLY_API_H
 
@@ -8,12 +8,15 @@
 
 #define TALLY_API __attribute__((visibility("default")))
 
+/* In place of an index: no event, no metric. */
+#define TALLY_NONE SIZE_MAX
+
 #ifdef __cplusplus
-#define TALLY_BEGIN extern "C" {
-#define TALLY_END }
+#define TALLY_BEGIN_DECLS extern "C" {
+#define TALLY_END_DECLS }
 #else
-#define TALLY_BEGIN
-#define TALLY_END
+#define TALLY_BEGIN_DECLS
+#define TALLY_END_DECLS
 #endif
 
 #endif

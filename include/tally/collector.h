@@ -17,7 +17,7 @@
 
 #include <tally/sampler.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_collector;
 
@@ -44,6 +44,6 @@ TALLY_API const char *tally_collector_variable(const struct tally_collector *col
 /* How many threads have begun to sample themselves, as of the recorder's last drain. */
 TALLY_API uint64_t tally_collector_threads(const struct tally_collector *collector);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

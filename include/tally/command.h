@@ -8,7 +8,7 @@
 #include <sys/types.h>
 #include <tally/error.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_command;
 
@@ -42,6 +42,6 @@ TALLY_API struct tally_error *tally_command_run(struct tally_command *command);
 TALLY_API struct tally_error *tally_command_wait(struct tally_command *command, bool block,
 						 const struct tally_exit **exit);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <tally/error.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 #define TALLY_MAX_CPUS 8192
 /* Room for the list form of any set. */
@@ -32,6 +32,6 @@ TALLY_API int tally_cpuset_next(const struct tally_cpuset *set, int after);
 	for (int cpu = -1; ((cpu) = tally_cpuset_next((set), (cpu))) >= 0;)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

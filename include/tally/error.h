@@ -4,7 +4,7 @@
 
 #include <tally/api.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 enum tally_error_code {
 	TALLY_ERROR_NO_MEMORY = 1,
@@ -34,6 +34,6 @@ struct tally_error {
 
 TALLY_API void tally_error_free(struct tally_error *error);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

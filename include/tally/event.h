@@ -4,7 +4,7 @@
 
 #include <tally/machine.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /*
  * The event names of one machine. Each source of names is loaded when a name first needs it.
@@ -116,8 +116,8 @@ struct tally_listed_event {
 	const char *kind;
 	const char *description, *unit;
 	const char *terms; /* the same event as "pmu/terms/", for each PMU, between blanks */
-	const char
-		*attributes; /* what may follow a ~, between blanks; "umask=0x7" gives valid bits */
+	/* What may follow a ~, between blanks; "umask=0x7" gives the valid bits. */
+	const char *attributes;
 	const struct tally_cpuset *cpus;
 	bool deprecated;
 };
@@ -133,6 +133,6 @@ TALLY_API const struct tally_listed_event *tally_listing_get(const struct tally_
 /* Which kinds of event are missing, why, and how to get them. */
 TALLY_API const char *tally_listing_note(const struct tally_listing *listing, size_t index);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

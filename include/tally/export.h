@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <tally/stacks.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 enum tally_export_format {
 	TALLY_EXPORT_FOLDED,     /* one line for each stack, of one event */
@@ -25,7 +25,7 @@ struct tally_export_options {
 	bool has_event, has_module;
 	uint32_t event, module;
 	/* Is told what the format leaves out, apart from tally_profile_notes(). May be NULL. */
-	void (*note)(void *context, const char *text);
+	void (*note)(const char *text, void *context);
 	void *context;
 };
 
@@ -38,6 +38,6 @@ TALLY_API struct tally_error *tally_profile_export(struct tally_profile *profile
 						   const struct tally_export_options *options,
 						   FILE *out);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <tally/error.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* One thing that an import met. It lasts only for the call that reports it. */
 struct tally_imported {
@@ -24,6 +24,6 @@ typedef void tally_import_report(const struct tally_imported *imported, void *co
 TALLY_API struct tally_error *tally_catalog_import(const char *path, tally_import_report *report,
 						   void *context);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -6,7 +6,7 @@
 #include <tally/event.h>
 #include <tally/reading.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_listener;
 
@@ -62,6 +62,6 @@ TALLY_API const struct tally_region *tally_listener_region(const struct tally_li
 TALLY_API const struct tally_region *tally_listener_cost(const struct tally_listener *listener);
 TALLY_API const char *tally_listener_note(const struct tally_listener *listener, size_t index);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -5,9 +5,8 @@
 #include <linux/perf_event.h>
 #include <tally/error.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
-#define TALLY_LOG_NO_EVENT SIZE_MAX
 #define TALLY_LOG_NO_HANDLE UINT32_MAX
 
 /* Records. Logs store these numbers, so they never change. */
@@ -74,6 +73,7 @@ struct tally_log_sample {
 	size_t value_count;
 	uint64_t enabled_ns, running_ns;
 	uint64_t address, physical_address, weight, data_source, transaction, cgroup;
+	uint64_t reserved[6];
 };
 
 struct tally_log_build_id {
@@ -122,6 +122,7 @@ struct tally_log_mark {
 	const char *text; /* never NULL when read */
 	const void *data;
 	size_t data_size;
+	uint64_t reserved[2];
 };
 
 struct tally_log_record {
@@ -130,10 +131,11 @@ struct tally_log_record {
 	uint16_t misc;         /* PERF_RECORD_MISC_*; the low three bits are the mode */
 	int32_t pid, tid, cpu; /* -1 if unknown */
 	uint64_t time;         /* nanoseconds; 0 if unknown */
-	size_t event;          /* an index. Only samples are sure not to have TALLY_LOG_NO_EVENT. */
+	size_t event;          /* an index. Only samples are sure not to have TALLY_NONE. */
 	uint64_t id;           /* the counter's in this log, or 0 */
 	const void *bytes;     /* what follows the record's header, in the log's byte order */
 	size_t byte_count;     /* for TALLY_LOG_OTHER, without the time and ids at the end */
+	uint64_t reserved[2];
 	union {
 		struct tally_log_sample sample;
 		struct tally_log_map map;
@@ -162,6 +164,7 @@ struct tally_log_event {
 	bool measured;                      /* false for an event that only tracks tasks and maps */
 	uint32_t handle;                    /* or TALLY_LOG_NO_HANDLE */
 	const char *format;                 /* a tracepoint's format file, or NULL */
+	uint64_t reserved[4];
 };
 
 /* What is known so far. A file tells about its machine when opened, a stream as it is read. */
@@ -261,7 +264,7 @@ tally_log_writer_add_event(struct tally_log_writer *writer,
 
 /*
  * Decodes a record from the ring of an event, to be looked at, changed and written. With
- * TALLY_LOG_NO_EVENT the ids tell the event. The result points into `raw`, which must be whole and
+ * TALLY_NONE the ids tell the event. The result points into `raw`, which must be whole and
  * aligned to 8 bytes, and lasts until the next decoding.
  */
 TALLY_API struct tally_error *tally_log_writer_decode(struct tally_log_writer *writer, size_t event,
@@ -286,6 +289,6 @@ TALLY_API struct tally_error *tally_log_writer_finish(struct tally_log_writer *w
 /* The bytes written so far. */
 TALLY_API uint64_t tally_log_writer_size(const struct tally_log_writer *writer);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

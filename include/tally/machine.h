@@ -4,7 +4,7 @@
 
 #include <tally/cpuset.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* May be shared between threads. What it returns lasts as long as it does. */
 struct tally_machine;
@@ -65,6 +65,6 @@ TALLY_API struct tally_error *tally_machine_summary(struct tally_machine *machin
  */
 TALLY_API struct tally_error *tally_machine_save(struct tally_machine *machine, const char *folder);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

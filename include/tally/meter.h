@@ -18,14 +18,14 @@
 #include <tally/event.h>
 #include <tally/reading.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_meter;
 
 struct tally_meter_options {
 	size_t size;
-	bool by_cpu, by_thread; /* count so that readings can be split that way */
-	bool no_multiplexing;   /* fail with TALLY_ERROR_NO_ROOM if groups would take turns */
+	bool per_cpu, per_thread; /* count so that readings can be split that way */
+	bool no_multiplexing;     /* fail with TALLY_ERROR_NO_ROOM if groups would take turns */
 	/* Intervals on estimates need a thread that reads the counters every few milliseconds. */
 	bool no_intervals;
 };
@@ -94,8 +94,8 @@ TALLY_API struct tally_error *tally_meter_write(struct tally_meter *meter, size_
 
 enum tally_split {
 	TALLY_PER_PMU,
-	TALLY_PER_CPU,    /* needs by_cpu, or a target of CPUs or a cgroup */
-	TALLY_PER_THREAD, /* needs by_thread, and a target of threads or processes */
+	TALLY_PER_CPU,    /* needs per_cpu, or a target of CPUs or a cgroup */
+	TALLY_PER_THREAD, /* needs per_thread, and a target of threads or processes */
 };
 
 /* One event's share of a reading. Only the fields of the chosen split are set. */
@@ -127,6 +127,6 @@ TALLY_API pid_t tally_meter_missed_id(const struct tally_meter *meter, size_t in
 /* What a user should be told, as of the last read. NULL past the end. Lasts as the meter does. */
 TALLY_API const char *tally_meter_note(const struct tally_meter *meter, size_t index);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -5,10 +5,7 @@
 #include <tally/event.h>
 #include <tally/reading.h>
 
-TALLY_BEGIN
-
-/* No such event or metric. */
-#define TALLY_NONE SIZE_MAX
+TALLY_BEGIN_DECLS
 
 struct tally_metric {
 	const char *name;
@@ -91,6 +88,6 @@ TALLY_API struct tally_error *tally_metrics_list(struct tally_metrics *metrics,
 							       const char *lack, void *context),
 						 void *context);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <tally/error.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_origin {
 	char host[72];
@@ -19,6 +19,6 @@ TALLY_API struct tally_origin tally_origin_here(void);
 /* Replaces %h, %r and %p with the host, rank and process id, and %% with %. Free the path. */
 TALLY_API struct tally_error *tally_origin_expand(const char *pattern, char **path);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

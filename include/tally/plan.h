@@ -4,7 +4,7 @@
 
 #include <tally/event.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_plan;
 
@@ -40,6 +40,6 @@ TALLY_API void tally_plan_free(struct tally_plan *plan);
 TALLY_API const struct tally_group *tally_plan_group(const struct tally_plan *plan, size_t index);
 TALLY_API const char *tally_plan_note(const struct tally_plan *plan, size_t index);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

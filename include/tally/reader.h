@@ -9,7 +9,7 @@
 #include <linux/perf_event.h>
 #include <tally/meter.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* Private, and here only for tally_read() to be inline. */
 struct tally_reader {
@@ -95,8 +95,7 @@ static inline bool tally_private_page(const volatile struct perf_event_mmap_page
 	do {
 		uint64_t counter;
 		lock = page->lock;
-		/* Both times are stale, but they differ only if the event has waited for a counter.
-		 */
+		/* Both times are stale, but differ only if the event has waited for a counter. */
 		if (!page->cap_user_rdpmc || page->time_enabled != page->time_running ||
 		    !tally_private_counter(page->index, &counter))
 			return false;
@@ -124,6 +123,6 @@ static inline enum tally_status tally_read(const struct tally_reader *reader, ui
 	return TALLY_EXACT;
 }
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <tally/api.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* From best to worst. The last two have no value. */
 enum tally_status {
@@ -37,6 +37,6 @@ TALLY_API const char *tally_status_name(enum tally_status status);
  */
 TALLY_API void tally_reading_add(struct tally_reading *sum, const struct tally_reading *reading);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

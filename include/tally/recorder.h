@@ -29,7 +29,7 @@
 #include <tally/log.h>
 #include <tally/sampler.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* What a sampler must track for its addresses to get names. */
 #define TALLY_RECORDER_TRACKING (TALLY_TRACK_TASKS | TALLY_TRACK_CODE | TALLY_TRACK_BUILD_IDS)
@@ -48,8 +48,7 @@ struct tally_recorder_options {
 	const uint32_t *handles;
 	/* Borrowed. The samples come from it, and the sampler only tracks a held command. */
 	struct tally_collector *collector;
-	/* At the end, copy the sampled programs to the user's cache, to name them after a rebuild.
-	 */
+	/* At the end, copy sampled programs to the user's cache, to name them after a rebuild. */
 	bool keep_programs;
 };
 
@@ -103,6 +102,6 @@ tally_recorder_totals(const struct tally_recorder *recorder);
 /* The notes that were logged; all are there once it has finished. NULL past the end. */
 TALLY_API const char *tally_recorder_note(const struct tally_recorder *recorder, size_t index);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

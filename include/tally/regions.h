@@ -8,7 +8,7 @@
 
 #include <tally/api.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* Regions nest, and each ends on the thread that began it. The name is copied. */
 TALLY_API void tally_region_begin(const char *name);
@@ -18,7 +18,7 @@ TALLY_API void tally_region_end(const char *name);
 TALLY_API void tally_pause(void);
 TALLY_API void tally_resume(void);
 
-TALLY_END
+TALLY_END_DECLS
 
 #ifdef __cplusplus
 namespace tally

@@ -20,7 +20,7 @@
 
 #include <tally/meter.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 struct tally_sampler;
 struct perf_event_attr;
@@ -98,13 +98,10 @@ struct tally_overflow_options {
 TALLY_API struct tally_error *tally_sampler_configure(struct tally_sampler *sampler, size_t event,
 						      const struct tally_overflow_options *options);
 
-#define TALLY_NO_EVENT SIZE_MAX
-
 /* One event on one PMU as the kernel was told it, which is what a perf.data header lists. */
 struct tally_sampler_stream {
 	size_t index;
-	size_t event; /* TALLY_NO_EVENT for the tracking messages, or a leader that the plan added
-		       */
+	size_t event; /* TALLY_NONE for the tracking messages, or a leader that the plan added */
 	const char *pmu;
 	/*
 	 * Records always have IDENTIFIER, TID, TIME (CLOCK_MONOTONIC) and CPU, and samples IP too.
@@ -255,6 +252,6 @@ TALLY_API struct tally_error *tally_sampler_totals(struct tally_sampler *sampler
 						   struct tally_sampler_total *totals,
 						   size_t count);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

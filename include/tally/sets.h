@@ -7,7 +7,7 @@
 
 #include <tally/meter.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* With neither a time nor overflows, a turn lasts 10 ms. With both, the first one ends it. */
 struct tally_set_options {
@@ -39,6 +39,6 @@ TALLY_API struct tally_error *tally_set_select(struct tally_meter *meter, unsign
 /* The sets in rising order, as of the last read or lap. NULL past the end. */
 TALLY_API const struct tally_set_info *tally_set_get(const struct tally_meter *meter, size_t index);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

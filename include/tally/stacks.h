@@ -18,7 +18,7 @@
 #include <tally/log.h>
 #include <tally/symbols.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 #define TALLY_PROFILE_NONE UINT32_MAX
 
@@ -27,8 +27,8 @@ struct tally_profile;
 struct tally_profile_options {
 	size_t size;
 	const struct tally_symbol_options *symbols;
-	bool flat;    /* keeps only where each sample was, and unwinds nothing */
-	bool per_cpu; /* keeps the weights of CPUs apart */
+	bool flat;   /* keeps only where each sample was, and unwinds nothing */
+	bool by_cpu; /* keeps the weights of CPUs apart */
 	/* Keeps weights apart in at most this many slots of time, which widen as needed. */
 	uint32_t time_slots;
 	/* Keeps only the samples in this time since their log's first. An end of 0 is none. */
@@ -65,7 +65,7 @@ TALLY_API void tally_profile_clear(struct tally_profile *profile);
 struct tally_profile_filter {
 	size_t size;
 	const char *pids, *tids;
-	const char *cpus;    /* such as "0-3,8"; needs per_cpu */
+	const char *cpus;    /* such as "0-3,8"; needs by_cpu */
 	const char *threads; /* names. In all names, * stands for any text. */
 	const char *events;
 	const char *modules;   /* names or paths, of where the sample was */
@@ -80,8 +80,7 @@ TALLY_API struct tally_error *tally_profile_select(struct tally_profile *profile
 
 /* Looking. A getter gives NULL past the last index. */
 
-/* Samples are never scaled. An event that was only read with another's samples has just a period.
- */
+/* Samples are never scaled. An event that was only read at another's samples has just a period. */
 struct tally_profile_amount {
 	uint64_t samples;
 	uint64_t period; /* the events that they stand for; shares are of this */
@@ -90,7 +89,7 @@ struct tally_profile_amount {
 struct tally_profile_weight {
 	uint32_t stack, event, thread;
 	uint32_t core_type; /* for tally_profile_core_type() */
-	int32_t cpu;        /* -1 if unknown, and without per_cpu */
+	int32_t cpu;        /* -1 if unknown, and without by_cpu */
 	uint32_t slot;      /* starts slot * slot_ns after the first sample of its log */
 	struct tally_profile_amount amount;
 };
@@ -217,6 +216,6 @@ TALLY_API struct tally_error *tally_profile_place_of(struct tally_profile *profi
 TALLY_API struct tally_error *tally_profile_notes(struct tally_profile *profile,
 						  const char *const **notes, size_t *count);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

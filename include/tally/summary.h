@@ -4,7 +4,7 @@
 
 #include <tally/stacks.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* What a row stands for, and so what its id is. */
 enum tally_profile_key {
@@ -13,8 +13,7 @@ enum tally_profile_key {
 	TALLY_BY_LINE,  /* of a function; the id is the function's */
 	TALLY_BY_PLACE, /* one instruction */
 	TALLY_BY_THREAD,
-	TALLY_BY_PROCESS, /* the id is that of one of its threads: the main one, if it has samples
-			   */
+	TALLY_BY_PROCESS, /* the id is of one of its threads: the main one, if it has samples */
 	TALLY_BY_CPU,     /* the id is the CPU, or TALLY_PROFILE_NONE */
 	TALLY_BY_CORE_TYPE,
 };
@@ -45,6 +44,7 @@ struct tally_profile_row {
 	uint32_t depth, parent; /* in a tree. A root has 0 and TALLY_PROFILE_NONE. */
 	/* One for each event. In a table, a stack that has the row several times counts once. */
 	const struct tally_profile_amount *self, *total;
+	uint64_t reserved[2];
 };
 
 /* Its texts are the profile's. */
@@ -66,6 +66,6 @@ TALLY_API struct tally_error *tally_profile_tree(struct tally_profile *profile,
 						 struct tally_profile_table **tree);
 TALLY_API void tally_profile_table_free(struct tally_profile_table *table);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

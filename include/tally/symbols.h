@@ -4,7 +4,7 @@
 
 #include <tally/api.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* NULL chooses a field's default. The texts are copied. */
 struct tally_symbol_options {
@@ -24,6 +24,6 @@ struct tally_symbol_options {
 	bool mangled;
 };
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

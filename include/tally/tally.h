@@ -6,7 +6,9 @@
  *  - Each tally_X_free() accepts NULL. Objects keep alive what they were made from, so they may
  *    be freed in any order.
  *  - An options struct starts with its own size. Zeroed fields, or NULL, select the defaults.
- *  - A const pointer that the library returns is borrowed. Its struct may gain fields at the end.
+ *  - A const pointer that the library returns is borrowed. Its struct may gain fields at the end,
+ *    unless it is an element of an array. Enums may gain values.
+ *  - Fields named `reserved` are for later releases: set them to zero.
  *  - Separate objects work on separate threads. The library never prints or exits.
  */
 #ifndef TALLY_TALLY_H
@@ -29,13 +31,12 @@
 #include <tally/regions.h>
 #include <tally/sampler.h>
 #include <tally/sets.h>
-#include <tally/trial.h>
 
-TALLY_BEGIN
+TALLY_BEGIN_DECLS
 
 /* The library's version, such as "0.1.0". */
 TALLY_API const char *tally_version(void);
 
-TALLY_END
+TALLY_END_DECLS
 
 #endif

@@ -257,7 +257,7 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 	if (!meter->state_count)
 		return tl_error(TALLY_ERROR_INVALID, "the meter has no events");
 	TL_TRY(tl_target_resolve(machine, given, &meter->notes, target));
-	if (meter->options.by_thread && !tl_target_is_tasks(target))
+	if (meter->options.per_thread && !tl_target_is_tasks(target))
 		return tl_with_fix(tl_error(TALLY_ERROR_INVALID,
 					    "counts of whole CPUs cannot be split by thread"),
 				   "count a command, processes or threads");
@@ -271,8 +271,8 @@ struct tally_error *tl_attach(struct tally_meter *meter, const struct tally_targ
 	bool multiplexed = tl_plan_is_multiplexed(meter->plan);
 	meter->outranks_others &= !multiplexed;
 	bool ticks = multiplexed && !meter->options.no_intervals;
-	meter->splitting = meter->options.by_thread && tl_target_inherits(target) && !multiplexed &&
-			   !meter->turns.rotating;
+	meter->splitting = meter->options.per_thread && tl_target_inherits(target) &&
+			   !multiplexed && !meter->turns.rotating;
 	/* The monitor comes first, so that it inherits no counter if this thread is the target. */
 	if (ticks || meter->turns.rotating || tl_sideband_matters(meter))
 		TL_TRY(tl_monitor_create(meter, ticks));

@@ -116,7 +116,7 @@ struct tally_error *tl_explain_attach(struct tally_meter *meter)
 				    tl_paranoid_level(tl_events_machine(meter->events))));
 	for (size_t i = 0; i < meter->state_count; i++)
 		TL_TRY(explain_event(meter, i));
-	if (meter->options.by_thread && tl_target_inherits(&meter->target) && !meter->splitting)
+	if (meter->options.per_thread && tl_target_inherits(&meter->target) && !meter->splitting)
 		TL_TRY(tl_departures_give_up(meter, "events take turns, or there are too many "
 						    "threads, CPUs and events to tell them apart"));
 	return explain_children(meter);

@@ -124,8 +124,8 @@ struct tally_error *tally_meter_attach(struct tally_meter *meter, const struct t
 	struct tally_error *error = tl_attach(meter, target);
 	if (!error) {
 		meter->attached = true;
-		meter->knows_cpus &= meter->options.by_cpu || !tl_target_is_tasks(&meter->target);
-		meter->knows_threads &= meter->options.by_thread;
+		meter->knows_cpus &= meter->options.per_cpu || !tl_target_is_tasks(&meter->target);
+		meter->knows_threads &= meter->options.per_thread;
 		if (meter->target.start_at_exec)
 			begin_running(meter);
 	}

@@ -7,7 +7,7 @@
 void tl_names_add(struct tally_meter *meter, struct tl_naming naming)
 {
 	const struct tl_target *target = &meter->target;
-	if (!meter->options.by_thread ||
+	if (!meter->options.per_thread ||
 	    (!meter->splitting && !bsearch(&naming, target->tasks, target->task_count,
 					   sizeof(*target->tasks), tl_compare_tids)))
 		return;

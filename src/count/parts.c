@@ -159,7 +159,7 @@ struct tally_error *tally_meter_part(struct tally_meter *meter, enum tally_split
 	if ((split == TALLY_PER_CPU && !meter->knows_cpus) ||
 	    (split == TALLY_PER_THREAD && !meter->knows_threads))
 		return tl_error(TALLY_ERROR_INVALID, "the meter was not made with %s",
-				split == TALLY_PER_CPU ? "by_cpu" : "by_thread");
+				split == TALLY_PER_CPU ? "per_cpu" : "per_thread");
 	if (!meter->parts.valid || meter->parts.split != split)
 		TL_TRY(split_pieces(meter, split));
 	if (index < meter->parts.count)

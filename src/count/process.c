@@ -74,8 +74,8 @@ static void choose_descendants(struct census *census)
 	}
 }
 
-struct tally_error *tally_find_processes(const struct tally_process_query *given, pid_t **pids,
-					 size_t *count)
+struct tally_error *tally_process_find(const struct tally_process_query *given, pid_t **pids,
+				       size_t *count)
 {
 	*pids = NULL;
 	*count = 0;

@@ -72,7 +72,7 @@ static struct tally_error *add_piece(struct tally_meter *meter, const struct tl_
 				   .encoding = &cell->encoding->public,
 				   .cpu = cpu,
 				   .reading = *reading};
-	if (meter->options.by_thread) {
+	if (meter->options.per_thread) {
 		piece->tid = tid;
 		tl_names_find(meter, tid, piece->name);
 	}

@@ -116,7 +116,7 @@ static void watch_threads(struct tally_meter *meter, int cpu)
 
 bool tl_sideband_matters(const struct tally_meter *meter)
 {
-	return meter->options.by_thread || meter->target.start_at_exec ||
+	return meter->options.per_thread || meter->target.start_at_exec ||
 	       meter->target.follow == TALLY_FOLLOW_ALL;
 }
 
@@ -134,8 +134,8 @@ bool tl_sideband_affordable(const struct tally_meter *meter)
 void tl_sideband_watch(struct tally_meter *meter)
 {
 	struct tl_target *target = &meter->target;
-	bool by_thread = meter->options.by_thread;
-	for (size_t i = 0; by_thread && !target->start_at_exec && i < target->task_count; i++) {
+	bool per_thread = meter->options.per_thread;
+	for (size_t i = 0; per_thread && !target->start_at_exec && i < target->task_count; i++) {
 		struct tl_task_state state;
 		if (tl_task_state(target->tasks[i].tid, &state))
 			memcpy(target->tasks[i].name, state.name, sizeof(state.name));
@@ -143,7 +143,7 @@ void tl_sideband_watch(struct tally_meter *meter)
 	bool escapes = target->follow == TALLY_FOLLOW_ALL &&
 		       (tl_cpuset_count(online(meter)) <= MAX_CPUS_FOR_ROOT || geteuid() != 0 ||
 			meter->monitor.ticks);
-	if ((by_thread || escapes) && tl_sideband_affordable(meter))
+	if ((per_thread || escapes) && tl_sideband_affordable(meter))
 		TALLY_FOR_EACH_CPU(cpu, online(meter))
 			watch_threads(meter, cpu);
 	else if (target->start_at_exec)

@@ -110,7 +110,7 @@ bool tl_group_is_wanted(const struct tally_meter *meter, const struct tl_group *
 
 bool tl_group_needs_cpu(const struct tally_meter *meter, const struct tl_group *group)
 {
-	return !tl_target_is_tasks(&meter->target) || meter->options.by_cpu || meter->splitting ||
+	return !tl_target_is_tasks(&meter->target) || meter->options.per_cpu || meter->splitting ||
 	       meter->target.cpus_chosen || (meter->hooks && tl_target_inherits(&meter->target)) ||
 	       !tl_cpuset_covers(&group->public.cpus, &group->host->pmu_cpus);
 }

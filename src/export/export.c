@@ -77,7 +77,7 @@ void tl_export_note(const struct tl_export *export, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	if (export->options.note)
-		export->options.note(export->options.context, text);
+		export->options.note(text, export->options.context);
 }
 
 uint32_t tl_export_event(const struct tl_export *export)

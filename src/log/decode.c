@@ -40,14 +40,14 @@ static uint64_t frame_id(const struct tl_decoder *decoder, const struct tl_frame
 size_t tl_frame_event(struct tl_decoder *decoder, const struct tl_frame *frame)
 {
 	if (!decoder->schema->event_count || frame->type >= TL_RECORD_ATTR)
-		return TALLY_LOG_NO_EVENT;
+		return TALLY_NONE;
 	uint64_t id = decoder->schema->event_count > 1 ? frame_id(decoder, frame) : 0;
 	if (!id)
 		return 0;
 	const struct tl_log_id *found = tl_schema_find_id(decoder->schema, id);
 	if (found)
 		return found->event;
-	return frame->type == PERF_RECORD_SAMPLE ? TALLY_LOG_NO_EVENT : 0;
+	return frame->type == PERF_RECORD_SAMPLE ? TALLY_NONE : 0;
 }
 
 uint64_t tl_frame_time(struct tl_decoder *decoder, const struct tl_frame *frame)
@@ -55,7 +55,7 @@ uint64_t tl_frame_time(struct tl_decoder *decoder, const struct tl_frame *frame)
 	if (frame->type == TL_RECORD_EVENT_TYPE && word_at(decoder, frame, 0) == TL_OWN_MAGIC)
 		return word_at(decoder, frame, offsetof(struct tl_own, time));
 	size_t index = tl_frame_event(decoder, frame);
-	if (index == TALLY_LOG_NO_EVENT)
+	if (index == TALLY_NONE)
 		return 0;
 	const struct tl_log_event *event = decoder->schema->events[index];
 	uint64_t type = event->attr.sample_type;
@@ -225,7 +225,7 @@ bool tl_decode_own(struct tl_cursor in, unsigned *kind, struct tally_log_record 
 	record->mark.handle = tl_take32(&in);
 	record->mark.flags = tl_take32(&in);
 	uint32_t event = tl_take32(&in);
-	record->event = event == UINT32_MAX ? TALLY_LOG_NO_EVENT : event;
+	record->event = event == UINT32_MAX ? TALLY_NONE : event;
 	tl_take(&in, size - sizeof(struct tl_own), 1);
 	struct tl_cursor text = tl_take_part(&in, text_size);
 	record->mark.text = tl_take_text(&text);
@@ -257,7 +257,7 @@ static bool decode_from_tool(struct tl_decoder *decoder, struct tl_cursor in)
 	    tl_is_mark(kind))
 		record->kind = kind;
 	if (record->event >= decoder->schema->event_count)
-		record->event = TALLY_LOG_NO_EVENT;
+		record->event = TALLY_NONE;
 	return true;
 }
 
@@ -275,7 +275,7 @@ bool tl_decode(struct tl_decoder *decoder, const struct tl_frame *frame, size_t 
 
 	struct tl_cursor in = tl_cursor(frame->body, frame->size, decoder->swap);
 	const struct tl_log_event *known =
-		event == TALLY_LOG_NO_EVENT ? NULL : decoder->schema->events[event];
+		event == TALLY_NONE ? NULL : decoder->schema->events[event];
 	if (frame->type == PERF_RECORD_SAMPLE)
 		return known && tl_decode_sample(decoder, &known->attr, &in);
 	if (frame->type >= TL_RECORD_ATTR)

@@ -22,7 +22,7 @@ struct tl_decoder {
 
 void tl_decoder_clear(struct tl_decoder *decoder);
 
-/* The event of one of the kernel's records, or TALLY_LOG_NO_EVENT. */
+/* The event of one of the kernel's records, or TALLY_NONE. */
 size_t tl_frame_event(struct tl_decoder *decoder, const struct tl_frame *frame);
 /* The time of any record, found without decoding it; 0 if it has none to be ordered by. */
 uint64_t tl_frame_time(struct tl_decoder *decoder, const struct tl_frame *frame);

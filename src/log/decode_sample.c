@@ -29,7 +29,7 @@ static void take_value(struct tl_decoder *decoder, uint64_t format, uint64_t cou
 	if (format & PERF_FORMAT_ID) {
 		value.id = tl_take64(in);
 		struct tl_log_id *known = tl_schema_find_id(decoder->schema, value.id);
-		value.event = known ? known->event : TALLY_LOG_NO_EVENT;
+		value.event = known ? known->event : TALLY_NONE;
 		if (known && decoder->schema->events[known->event]->attr.inherit) {
 			known = tl_schema_thread_id(decoder->schema, value.id, decoder->record.tid);
 			decoder->values.failed |= !known;

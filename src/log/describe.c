@@ -164,7 +164,7 @@ static void put_feature_record(struct tally_log_writer *writer, const struct uts
 		tl_put(out, body.bytes, body.size);
 		tl_end_record(out, start);
 	} else if (body.size) {
-		put_own(out, TL_OWN_FEATURE, TALLY_LOG_NO_EVENT,
+		put_own(out, TL_OWN_FEATURE, TALLY_NONE,
 			(struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE,
 						.value = feature,
 						.data = body.bytes,
@@ -258,7 +258,7 @@ struct tally_error *tl_describe_log(struct tally_log_writer *writer)
 		       TL_STREAM_HEADER_SIZE);
 	else
 		TL_TRY(write_file_start(writer, &system));
-	put_own(&writer->ready, TL_OWN_BEGIN, TALLY_LOG_NO_EVENT,
+	put_own(&writer->ready, TL_OWN_BEGIN, TALLY_NONE,
 		(struct tally_log_mark){.handle = TALLY_LOG_NO_HANDLE, .value = TL_LOG_FORMAT});
 	for (size_t i = 0; i < writer->stored.event_count; i++) {
 		if (stream)

@@ -141,7 +141,7 @@ static void count_lost(struct tally_log *log, const struct tally_log_record *rec
 		log->lost_by_hardware += record->lost.count;
 	} else {
 		log->has_lost_totals = true;
-		if (record->event == TALLY_LOG_NO_EVENT ||
+		if (record->event == TALLY_NONE ||
 		    log->schema.events[record->event]->public.measured)
 			log->lost_in_totals += record->lost.count;
 	}

@@ -243,7 +243,7 @@ struct tally_error *tally_log_writer_decode(struct tally_log_writer *writer, siz
 	struct tl_frame frame = {(const char *)(raw + 1), raw->size - (uint32_t)sizeof(*raw),
 				 raw->type, raw->misc};
 	bool framed = raw->size >= sizeof(*raw) && raw->type < TL_RECORD_ATTR;
-	if (framed && event == TALLY_LOG_NO_EVENT)
+	if (framed && event == TALLY_NONE)
 		event = tl_frame_event(&writer->decoder, &frame);
 	if (!framed || event >= writer->given.event_count ||
 	    !tl_decode(&writer->decoder, &frame, event))
@@ -284,8 +284,7 @@ static struct tally_error *encode(struct tally_log_writer *writer,
 				  const struct tally_log_record *record)
 {
 	enum tally_log_kind kind = record->kind;
-	size_t event =
-		record->event == TALLY_LOG_NO_EVENT && kind != TALLY_LOG_SAMPLE ? 0 : record->event;
+	size_t event = record->event == TALLY_NONE && kind != TALLY_LOG_SAMPLE ? 0 : record->event;
 	bool of_kernel =
 		record->type && record->type != PERF_RECORD_SAMPLE && record->type < TL_RECORD_ATTR;
 	if (kind == TALLY_LOG_BUILD_ID || kind == TALLY_LOG_MAP)
@@ -345,7 +344,7 @@ struct tally_error *tally_log_writer_finish(struct tally_log_writer *writer)
 	const struct tally_log_record end = {.pid = -1,
 					     .tid = -1,
 					     .cpu = -1,
-					     .event = TALLY_LOG_NO_EVENT,
+					     .event = TALLY_NONE,
 					     .mark.handle = TALLY_LOG_NO_HANDLE};
 	TL_TRY(begin(writer));
 	TL_TRY(end_round(writer));

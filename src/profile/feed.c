@@ -105,7 +105,7 @@ static struct tally_error *weigh_sample(struct tally_profile *profile,
 	struct tally_profile_weight weight = {
 		.event = meaning->event,
 		.core_type = meaning->core_type,
-		.cpu = profile->options.per_cpu ? TL_MAX(record->cpu, -1) : -1,
+		.cpu = profile->options.by_cpu ? TL_MAX(record->cpu, -1) : -1,
 		.amount = {.samples = 1, .period = sample->period},
 	};
 	TL_TRY(tl_profile_slot(profile, ns, &weight.slot));

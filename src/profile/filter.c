@@ -33,9 +33,8 @@ static struct tally_error *parse(struct tally_profile *profile, struct tl_filter
 	struct tally_profile_filter *lists = &filter->lists;
 	TL_TRY(check_numbers(lists->pids, "process"));
 	TL_TRY(check_numbers(lists->tids, "thread"));
-	if (lists->cpus && !profile->options.per_cpu)
-		return tl_error(TALLY_ERROR_INVALID,
-				"a filter by CPU needs a profile with per_cpu");
+	if (lists->cpus && !profile->options.by_cpu)
+		return tl_error(TALLY_ERROR_INVALID, "a filter by CPU needs a profile with by_cpu");
 	if (lists->cpus)
 		TL_TRY(tally_cpuset_parse(lists->cpus, &filter->cpus));
 	const char **texts[] = {&lists->pids,      &lists->tids,   &lists->cpus,

@@ -22,8 +22,8 @@ static struct tally_error *open_subjects(struct tl_subjects *subjects,
 	TL_TRY(TL_COPY_OPTIONS(&subjects->query, query));
 	if ((unsigned)subjects->query.by > TALLY_BY_CORE_TYPE)
 		return tl_error(TALLY_ERROR_INVALID, "a profile has no key %d", subjects->query.by);
-	if (subjects->query.by == TALLY_BY_CPU && !profile->options.per_cpu)
-		return tl_error(TALLY_ERROR_INVALID, "a table by CPU needs a profile with per_cpu");
+	if (subjects->query.by == TALLY_BY_CPU && !profile->options.by_cpu)
+		return tl_error(TALLY_ERROR_INVALID, "a table by CPU needs a profile with by_cpu");
 	TL_TRY(tally_profile_weights(profile, &subjects->weights, &subjects->weight_count));
 	subjects->profile = profile;
 	subjects->event_count = profile->info.event_count;

@@ -177,7 +177,7 @@ static struct tally_error *check_target(const struct tally_sampler *sampler,
 
 static struct tl_sampled *overflowing(const struct tally_sampler *sampler, size_t event)
 {
-	if (event == TALLY_NO_EVENT)
+	if (event == TALLY_NONE)
 		return NULL;
 	struct tl_sampled *sampled = sampler->events[event];
 	bool leads = tally_events_get(sampler->meter->events, event)->leader == event;

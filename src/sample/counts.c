@@ -77,7 +77,7 @@ void tl_counts_update(struct tally_sampler *sampler, struct tl_source *source,
 	overflow->counts = counts->shown;
 	for (size_t i = 0; i < size; i++) {
 		struct tl_count_state *state = &counts->states[i];
-		if (state->event == TALLY_NO_EVENT)
+		if (state->event == TALLY_NONE)
 			continue;
 		uint64_t count = reading[grouped ? TL_WORD_COUNTS + i * tl_words_each(format) : 0];
 		bool known = status != TALLY_NOT_COUNTED && count >= state->previous;

@@ -13,7 +13,7 @@ struct tl_stream *tl_stream_add(struct tally_sampler *sampler, const struct perf
 		return NULL;
 	made->attr = *attr;
 	made->public = (struct tally_sampler_stream){.index = sampler->stream_count - 1,
-						     .event = TALLY_NO_EVENT,
+						     .event = TALLY_NONE,
 						     .pmu = "software",
 						     .attr = &made->attr};
 	return *place = TL_TAKE(made);
@@ -99,7 +99,7 @@ static size_t event_of(const struct tl_group *group, size_t counter)
 	for (size_t i = 0; i < group->public.event_count; i++)
 		if (group->counter_of[i] == counter)
 			return group->public.events[i];
-	return TALLY_NO_EVENT;
+	return TALLY_NONE;
 }
 
 static struct tally_error *open_first(struct tally_sampler *sampler, const struct tl_group *group,

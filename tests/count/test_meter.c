@@ -122,7 +122,7 @@ TEST(calls_in_the_wrong_state_say_so)
 	assert_ok(tally_meter_attach(meter, NULL));
 	assert_error(tally_meter_attach(meter, NULL), TALLY_ERROR_INVALID, "detach it first");
 	assert_error(tally_meter_part(meter, TALLY_PER_CPU, 0, &part), TALLY_ERROR_INVALID,
-		     "by_cpu");
+		     "per_cpu");
 	tally_meter_free(meter);
 }
 

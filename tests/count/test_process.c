@@ -10,7 +10,7 @@ static size_t find(struct tally_process_query query, pid_t wanted)
 	pid_t *pids;
 	size_t count, hits = 0;
 	query.size = sizeof(query);
-	assert_ok(tally_find_processes(&query, &pids, &count));
+	assert_ok(tally_process_find(&query, &pids, &count));
 	for (size_t i = 0; i < count; i++)
 		hits += pids[i] == wanted;
 	free(pids);
@@ -49,7 +49,7 @@ TEST(a_bad_pattern_is_named)
 	pid_t *pids;
 	size_t count;
 	struct tally_process_query query = {.size = sizeof(query), .pattern = "a("};
-	assert_error(tally_find_processes(&query, &pids, &count), TALLY_ERROR_SYNTAX, "'a('");
+	assert_error(tally_process_find(&query, &pids, &count), TALLY_ERROR_SYNTAX, "'a('");
 }
 
 int main(void)

@@ -54,24 +54,24 @@ static const struct tally_target this_process = {.kind = TALLY_TARGET_PROCESSES}
 
 TEST(old_and_new_threads_are_each_counted_once)
 {
-	for (int by_thread = 0; by_thread < 2; by_thread++) {
+	for (int per_thread = 0; per_thread < 2; per_thread++) {
 		struct worker workers[6];
 		struct tally_meter *meter =
 			meter_of("task-clock,page-faults",
-				 &(struct tally_meter_options){.by_thread = by_thread});
+				 &(struct tally_meter_options){.per_thread = per_thread});
 		for (size_t i = 0; i < 6; i++) {
 			if (i == 4) {
 				attach_meter(meter, this_process);
 				assert_ok(tally_meter_start(meter));
 			}
-			hire(&workers[i], 1000 * (by_thread ? i + 1 : 1));
+			hire(&workers[i], 1000 * (per_thread ? i + 1 : 1));
 		}
 		for (size_t i = 0; i < 6; i++)
 			finish(&workers[i]);
-		uint64_t pages = by_thread ? 21000 : 6000;
+		uint64_t pages = per_thread ? 21000 : 6000;
 		assert_in_range(exact_count(meter, 1), pages, pages + 3 * (uint64_t)FEW_FAULTS);
 		size_t shown = strstr(notes_of(meter), "descend from") ? 4 : 6;
-		for (size_t i = 0; by_thread && i < shown; i++) {
+		for (size_t i = 0; per_thread && i < shown; i++) {
 			const struct tally_part *part =
 				part_of(meter, TALLY_PER_THREAD, workers[i].tid, 1);
 			assert_non_null(part);
@@ -171,7 +171,7 @@ TEST(a_thread_that_moves_has_exact_parts_by_cpu)
 	int cpus[2];
 	need_two_cpus(cpus);
 	struct tally_meter *meter = meter_of(text_of("page-faults,page-faults@%d", cpus[1]),
-					     &(struct tally_meter_options){.by_cpu = true});
+					     &(struct tally_meter_options){.per_cpu = true});
 	attach_meter(meter, (struct tally_target){0});
 	move_to_cpu(cpus[0]);
 	assert_ok(tally_meter_start(meter));

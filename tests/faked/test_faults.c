@@ -88,7 +88,7 @@ static struct tally_error *count_command(void)
 	OWNED(events) events = NULL;
 	OWNED(meter) meter = NULL;
 	OWNED(command) command = NULL;
-	struct tally_meter_options options = {sizeof(options), .by_thread = true};
+	struct tally_meter_options options = {sizeof(options), .per_thread = true};
 	TL_TRY(tally_events_new(NULL, &events));
 	TL_TRY(tally_events_add(events, "{page-faults,task-clock}", NULL));
 	TL_TRY(tally_meter_new(events, &options, &meter));

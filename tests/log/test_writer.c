@@ -183,8 +183,7 @@ TEST(the_kernels_records_of_a_group_are_stored)
 		} raw = {{PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(raw)},
 			 {0x1000, 0x500000005, i, 31, 2, 10 * i, 31, 3 * i * i, 32}};
 		struct tally_log_record *record;
-		assert_ok(
-			tally_log_writer_decode(writer, TALLY_LOG_NO_EVENT, &raw.header, &record));
+		assert_ok(tally_log_writer_decode(writer, TALLY_NONE, &raw.header, &record));
 		assert_ok(tally_log_write(writer, record));
 		raw.header.size = 40;
 		assert_error(tally_log_writer_decode(writer, 0, &raw.header, &record),

@@ -115,22 +115,6 @@ TEST(doctor_names_the_paranoid_level_to_an_ordinary_user)
 	assert_contains(finding(report, "whole CPUs"), "perf_event_paranoid=0");
 }
 
-TEST(sampling_a_snapshot_or_no_event_is_refused)
-{
-	struct tally_machine *machine;
-	struct tally_catalog *catalog;
-	struct tally_events *events;
-	assert_ok(tally_machine_open(snapshot_zen3(), &machine));
-	assert_ok(tally_catalog_open(machine, NULL, &catalog));
-	assert_ok(tally_events_new(catalog, &events));
-	assert_ok(tally_events_add(events, "cycles", NULL));
-	assert_error(tally_try_sampling(events, 0), TALLY_ERROR_INVALID, "snapshot");
-	assert_error(tally_try_sampling(events, 1), TALLY_ERROR_INVALID, "no event 1");
-	tally_events_free(events);
-	tally_catalog_free(catalog);
-	tally_machine_free(machine);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,7 +126,6 @@ int main(void)
 		cmocka_unit_test(doctor_finds_what_needs_no_pmu_working),
 		cmocka_unit_test(doctor_names_a_filter_and_not_the_paranoid_level),
 		cmocka_unit_test(doctor_names_the_paranoid_level_to_an_ordinary_user),
-		cmocka_unit_test(sampling_a_snapshot_or_no_event_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,8 +48,9 @@ TEST(each_paranoid_level_takes_its_own_toll)
 TEST(limits_are_named)
 {
 	const char *tight = text_of("%s; echo 4 >perf_event_mlock_kb; ulimit -l 0", settings(2, 1));
-	assert_contains(finding(doctor(tight, "nobody"), "timer sampling"),
-			"perf_event_mlock_kb is 4, and RLIMIT_MEMLOCK is 0 KiB");
+	const char *sampling = finding(doctor(tight, "nobody"), "timer sampling");
+	assert_contains(sampling, "perf_event_mlock_kb (4 KiB");
+	assert_contains(sampling, "RLIMIT_MEMLOCK (0 KiB)");
 	tight = text_of("%s; ulimit -n 10", settings(2, 1));
 	assert_contains(finding(doctor(tight, ""), "groups"), "ulimit -n");
 }

@@ -235,7 +235,7 @@ TEST(a_process_outlives_its_main_thread_and_thousands_of_others)
 
 TEST(filters_choose_and_can_be_taken_back)
 {
-	struct tally_profile *profile = made((struct tally_profile_options){.per_cpu = true});
+	struct tally_profile *profile = made((struct tally_profile_options){.by_cpu = true});
 	name(profile, PID, PID + 1, "pool<1, 2>", false);
 	SAMPLE(profile, "ab", .cpu = 0);
 	SAMPLE(profile, "ac", .cpu = 3, .tid = PID + 1);

@@ -37,7 +37,7 @@ static void follow_story(const struct tally_message *message, void *context)
 	struct story *story = context;
 	const struct tally_message_mapping *mapping = message->mapping;
 	add_to_haul(message, &haul);
-	assert_int_equal(message->stream->event, message->overflow ? 0 : TALLY_NO_EVENT);
+	assert_int_equal(message->stream->event, message->overflow ? 0 : TALLY_NONE);
 	if (message->kind == TALLY_MESSAGE_EXEC)
 		strncpy(story->program, message->name, sizeof(story->program) - 1);
 	if (message->kind == TALLY_MESSAGE_NAME)

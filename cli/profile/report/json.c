@@ -113,7 +113,7 @@ static void put_head(struct json *json, struct tally_profile *profile)
 	json_close_array(json);
 }
 
-static void put_json_note(void *json, const char *note)
+static void put_json_note(const char *note, void *json)
 {
 	json_put_text(json, NULL, note);
 }

@@ -33,11 +33,11 @@ extern const char report_usage[];
 struct tally_profile_table *make_report_table(struct tally_profile *profile,
 					      const struct report_request *request);
 /* The profile's notes, and why there are no samples if there are none. */
-typedef void note_taker(void *context, const char *note);
+typedef void note_taker(const char *note, void *context);
 void take_report_notes(struct tally_profile *profile, const struct report_request *request,
 		       note_taker *take, void *context);
 /* A note_taker whose context is a FILE. */
-void print_report_note(void *out, const char *note);
+void print_report_note(const char *note, void *out);
 
 void print_text_report(struct tally_profile *profile, const struct report_request *request,
 		       FILE *out);

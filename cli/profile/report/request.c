@@ -172,7 +172,7 @@ static void settle(struct report_request *request, int inlined)
 		request->top = request->format == FORMAT_TEXT ? TEXT_ROWS : SIZE_MAX;
 	request->load.options.flat =
 		query->self_only || (!of_code && request->format == FORMAT_TEXT);
-	request->load.options.per_cpu = query->by == TALLY_BY_CPU;
+	request->load.options.by_cpu = query->by == TALLY_BY_CPU;
 	if (!request->input_count)
 		request->inputs[request->input_count++] = default_input();
 }

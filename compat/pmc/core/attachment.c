@@ -29,7 +29,7 @@ static int add_found(struct attachment *attachment, struct tally_process_query q
 		return add_ids(attachment, &query.pid, 1);
 	pid_t *ids;
 	size_t count;
-	TRY(adopt(tally_find_processes(&query, &ids, &count)));
+	TRY(adopt(tally_process_find(&query, &ids, &count)));
 	int result = count ? add_ids(attachment, ids, count)
 		     : query.pattern
 			     ? refuse(ESRCH, "no process's name matches '%s'", query.pattern)
@@ -87,11 +87,12 @@ static int attach_meter(struct attachment *attachment)
 static int open_meter(struct attachment *attachment)
 {
 	const struct unit *unit = attachment->unit;
-	attachment->by_thread =
+	attachment->per_thread =
 		unit->flags & PMC_F_LOG_PROCEXIT &&
 		(unit->flags & PMC_F_DESCENDANTS || attachment->target.id_count > 1);
-	struct tally_meter_options options = {
-		.size = sizeof(options), .by_thread = attachment->by_thread, .no_intervals = true};
+	struct tally_meter_options options = {.size = sizeof(options),
+					      .per_thread = attachment->per_thread,
+					      .no_intervals = true};
 	TRY(unit->samples ? open_sampler(attachment)
 			  : adopt(tally_meter_new(unit->events, &options, &attachment->meter)));
 	TRY(attach_meter(attachment));

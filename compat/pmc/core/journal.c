@@ -98,9 +98,9 @@ static int mark_exits(struct attachment *attachment, const struct tally_reading 
 {
 	const struct unit *unit = attachment->unit;
 	attachment->exit_logged = true;
-	for (size_t i = 0; !attachment->by_thread && i < unit->count; i++)
+	for (size_t i = 0; !attachment->per_thread && i < unit->count; i++)
 		TRY(mark_exit(unit->members[i], attachment->ids[0], &readings[i]));
-	for (size_t i = 0; attachment->by_thread; i++) {
+	for (size_t i = 0; attachment->per_thread; i++) {
 		const struct tally_part *part;
 		TRY(adopt(tally_meter_part(attachment->meter, TALLY_PER_THREAD, i, &part)));
 		if (!part)

@@ -37,7 +37,7 @@ static void on_message(const struct tally_message *message, void *context)
 					  .tid = message->tid,
 					  .cpu = message->cpu,
 					  .time = message->time_ns,
-					  .event = TALLY_LOG_NO_EVENT};
+					  .event = TALLY_NONE};
 	if (message->kind == TALLY_MESSAGE_LOST) {
 		record.kind = TALLY_LOG_LOST;
 		record.lost.count = message->lost;

@@ -37,7 +37,7 @@ struct attachment {
 	struct tally_meter *meter;
 	struct tally_sampler *sampler;  /* owns the meter, if any member samples */
 	struct tally_sampler *switches; /* for PMC_F_LOG_PROCCSW */
-	bool by_thread;
+	bool per_thread;
 
 	bool in_log, exit_logged;
 	size_t missed_logged;

@@ -15,7 +15,7 @@ struct gprof {
 	FILE *map; /* or NULL */
 };
 
-void pass_on_note(void *context, const char *text)
+void pass_on_note(const char *text, void *context)
 {
 	(void)context;
 	warn_once("%s", text);

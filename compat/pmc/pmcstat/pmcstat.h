@@ -87,6 +87,6 @@ void analysis_end(struct analysis *analysis);
 
 /* gprof.c */
 void write_gprof(struct tally_profile *profile, const struct request *request);
-void pass_on_note(void *context, const char *text);
+void pass_on_note(const char *text, void *context);
 
 #endif

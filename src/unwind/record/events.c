@@ -124,7 +124,7 @@ static bool sees_kernel(const struct tl_input *input)
 {
 	const struct tally_sampler_stream *stream;
 	for (size_t i = 0; (stream = tally_sampler_stream(input->sampler, i)); i++)
-		if (stream->event != TALLY_NO_EVENT && !stream->attr->exclude_kernel)
+		if (stream->event != TALLY_NONE && !stream->attr->exclude_kernel)
 			return true;
 	return false;
 }

@@ -177,8 +177,7 @@ static struct tally_error *take(struct tl_input *input, const struct tally_messa
 	struct tally_log_record *record;
 	if (input->collector)
 		TL_TRY(tl_collected_until(input, message->time_ns));
-	size_t event =
-		message->stream ? input->log_events[message->stream->index] : TALLY_LOG_NO_EVENT;
+	size_t event = message->stream ? input->log_events[message->stream->index] : TALLY_NONE;
 	TL_TRY(tally_log_writer_decode(input->recorder->writer, event, message->record, &record));
 	if (message->stream && message->kind == TALLY_MESSAGE_OVERFLOW)
 		return tl_input_sample(input, message->stream->attr, record);

@@ -72,12 +72,8 @@ struct tally_error *tl_recorder_note(struct tally_recorder *recorder, const char
 static inline struct tally_log_record tl_new_record(enum tally_log_kind kind, pid_t pid,
 						    uint64_t time)
 {
-	return (struct tally_log_record){.kind = kind,
-					 .pid = pid,
-					 .tid = pid,
-					 .cpu = -1,
-					 .time = time,
-					 .event = TALLY_LOG_NO_EVENT};
+	return (struct tally_log_record){
+		.kind = kind, .pid = pid, .tid = pid, .cpu = -1, .time = time, .event = TALLY_NONE};
 }
 
 /* events.c: a sampler's events in the log, from their allocation to their totals. */
