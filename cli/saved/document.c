@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdarg.h>
 #include <string.h>
@@ -147,7 +148,9 @@ bool saved_next(struct saved_file *file, struct node *root)
 		saved_refuse(file, "save one with 'tally stat --json -o FILE'",
 			     "it is not a result of Tally");
 	if (node_count(format, 0) != 1)
-		saved_refuse(file, "use the Tally that wrote it", "its format is not 1");
+		saved_refuse(file, "use the Tally that wrote it, or a later one",
+			     "it has format %" PRIu64 ", and this Tally reads format 1",
+			     node_count(format, 0));
 	return true;
 }
 

@@ -96,6 +96,20 @@ static struct tally_error *no_snapshot(const char *path, const char *reason)
 		"archive first\n'tally cpus --save DIR' writes such a folder");
 }
 
+static struct tally_error *check_format(const struct tally_machine *machine)
+{
+	char format[32];
+	if (tl_read_text(machine->root, format, sizeof(format), TL_FORMAT_FILE) ||
+	    strcmp(format, TL_SNAPSHOT_FORMAT) == 0)
+		return NULL;
+	if (!*format)
+		return no_snapshot(machine->snapshot, "it was not saved to its end");
+	return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+				    "the snapshot %s has format %s, and this Tally reads format %s",
+				    machine->snapshot, format, TL_SNAPSHOT_FORMAT),
+			   "use the Tally that saved it, or a later one");
+}
+
 static struct tally_error *open_root(struct tally_machine *machine, const char *snapshot)
 {
 	if (snapshot && !(machine->snapshot = strdup(snapshot)))
@@ -109,7 +123,7 @@ static struct tally_error *open_root(struct tally_machine *machine, const char *
 	machine->is_lone_cpuinfo = S_ISREG(status.st_mode);
 	if (!machine->is_lone_cpuinfo && !S_ISDIR(status.st_mode))
 		return no_snapshot(snapshot, "it is neither a folder nor a plain file");
-	return NULL;
+	return check_format(machine);
 }
 
 static struct tally_error *attach(struct tally_machine *machine, const char *snapshot)

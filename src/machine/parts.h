@@ -73,6 +73,9 @@ struct tally_machine {
 #define TL_WATCHDOG_FILE "proc/sys/kernel/nmi_watchdog"
 /* Below a snapshot's root: "GENERAL FIXED BITS" for each core PMU whose CPUs were asked. */
 #define TL_COUNTERS_FOLDER "tally/counters"
+/* The version of a snapshot that Tally saved. Other tools' captures have none. */
+#define TL_FORMAT_FILE "tally/format"
+#define TL_SNAPSHOT_FORMAT "1"
 
 /* Reads a CPU list below the root. Returns 0 or an errno, which is EINVAL for a malformed one. */
 TL_PRINTF(3)

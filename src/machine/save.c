@@ -72,7 +72,7 @@ static FILE *create(struct tl_saver *saver, char *path)
 static void finish(struct tl_saver *saver, FILE *file, const char *path)
 {
 	bool failed = ferror(file);
-	if (fclose(file) != 0 || failed)
+	if ((fclose(file) != 0 || failed) && !saver->error)
 		fail_to_write(saver, errno, path);
 }
 
@@ -199,15 +199,22 @@ static struct tally_error *make_empty_folder(const char *path)
 			   "save the snapshot into a new or empty folder");
 }
 
+/* The file stays empty until all else is written, so that no reader takes a part for the whole. */
+static void begin_format(struct tl_saver *saver)
+{
+	saver->format = create(saver, (char[]){TL_FORMAT_FILE});
+}
+
 struct tally_error *tl_save_begin(struct tally_machine *machine, const char *path,
 				  struct tl_saver *saver)
 {
 	const struct tally_core_type *first;
 	TL_TRY(tally_machine_core_type(machine, 0, &first));
 	TL_TRY(make_empty_folder(path));
-	*saver = (struct tl_saver){machine, path, open(path, O_PATH | O_CLOEXEC), NULL};
+	*saver = (struct tl_saver){machine, path, .folder = open(path, O_PATH | O_CLOEXEC)};
 	if (saver->folder < 0)
 		return tl_system_error(errno, "cannot open %s", path);
+	begin_format(saver);
 	copy_cpuinfo(saver);
 	copy_cpus(saver);
 	copy_each(saver, ".", machine_files);
@@ -221,6 +228,10 @@ struct tally_error *tl_save_begin(struct tally_machine *machine, const char *pat
 
 struct tally_error *tl_save_end(struct tl_saver *saver)
 {
+	if (saver->format && !saver->error)
+		fputs(TL_SNAPSHOT_FORMAT "\n", saver->format);
+	if (saver->format)
+		finish(saver, saver->format, TL_FORMAT_FILE);
 	tl_close_at(&saver->folder);
 	return TL_TAKE(saver->error);
 }

@@ -5,10 +5,13 @@
 #include "base/error.h"
 #include "machine/machine.h"
 
+#include <stdio.h>
+
 struct tl_saver {
 	struct tally_machine *machine;
 	const char *path;
 	int folder;
+	FILE *format;
 	struct tally_error *error; /* the first; after it nothing more is written */
 };
 

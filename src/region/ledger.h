@@ -57,6 +57,11 @@ struct tl_ledger {
 	char notes[TL_LEDGER_NOTES][TL_LEDGER_NOTE_SIZE];
 };
 
+/* A program keeps the libtally that it was linked with, under every later `tally stat`. */
+_Static_assert(sizeof(struct tl_account) == 80 && sizeof(struct tl_entry) == 208 &&
+		       sizeof(struct tl_ledger) == 6928,
+	       "another layout needs a new TL_LINK_VERSION, and a reader for this one");
+
 /* Whole cache lines, so that no two threads write to one. */
 static inline size_t tl_whole_lines(size_t size)
 {
