@@ -46,11 +46,6 @@ static size_t count_of(const struct tally_cpuset *cpus)
 	return count;
 }
 
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void add_field(struct table *table, const char *label, const char *text)
 {
 	if (!text || !*text)

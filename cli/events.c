@@ -26,11 +26,6 @@ struct totals {
 	bool verbose;
 };
 
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_counts(size_t events, size_t metrics)
 {
 	printf("%zu event%s, %zu metric%s\n", events, plural(events), metrics, plural(metrics));

@@ -1,6 +1,7 @@
 /* tally stat: counts events on a command, on running tasks or on CPUs. */
 #include "commands.h"
 #include "common/fail.h"
+#include "common/progress.h"
 #include "stat/exact.h"
 #include "stat/plan.h"
 

@@ -18,18 +18,24 @@ static bool is_terminal(FILE *out)
 	return answer;
 }
 
+bool is_screen(FILE *out)
+{
+	if (!is_terminal(out))
+		return false;
+	const char *term = getenv("TERM");
+	return !term || strcmp(term, "dumb") != 0;
+}
+
 const char *style(FILE *out, enum style which)
 {
 	static const char *const sequences[] = {
 		[STYLE_PLAIN] = "\033[0m", [STYLE_STRONG] = "\033[1m",   [STYLE_FAINT] = "\033[2m",
 		[STYLE_GOOD] = "\033[32m", [STYLE_CAUTION] = "\033[33m", [STYLE_BAD] = "\033[1;31m",
 	};
-	if (!is_terminal(out))
+	if (!is_screen(out))
 		return "";
-	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
-	if ((no_color && *no_color) || (term && strcmp(term, "dumb") == 0))
-		return "";
-	return sequences[which];
+	const char *no_color = getenv("NO_COLOR");
+	return no_color && *no_color ? "" : sequences[which];
 }
 
 size_t terminal_width(FILE *out)

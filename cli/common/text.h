@@ -2,6 +2,7 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -14,7 +15,10 @@ enum style {
 	STYLE_BAD
 };
 
-/* The escape sequence for a style; "" unless `out` is a terminal and NO_COLOR is unset. */
+/* Whether `out` is a terminal that takes escape sequences. */
+bool is_screen(FILE *out);
+
+/* The escape sequence for a style; "" unless `out` is a screen and NO_COLOR is unset. */
 const char *style(FILE *out, enum style which);
 
 /* The columns of the terminal, or 0 if `out` is none. */
@@ -29,6 +33,11 @@ void put_wrapped(FILE *out, const char *text, size_t indent);
 
 /* Prints "note: TEXT". */
 void put_note(FILE *out, const char *text);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 /* The bytes of the UTF-8 character at `text`, or 0 if it is malformed. */
 size_t utf8_decode(const char *text, size_t available, uint32_t *character);

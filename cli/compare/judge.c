@@ -2,8 +2,8 @@
  * Welch's test says whether two means differ, and Fieller's interval by what share. Both use one
  * critical value, with Bonferroni's correction, so a verdict never contradicts its interval.
  */
+#include "common/student.h"
 #include "compare/comparison.h"
-#include "stat/student.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 #include "compare/launcher.h"
 
 #include "common/fail.h"
+#include "common/progress.h"
 #include "stat/run.h"
 
 #include <errno.h>

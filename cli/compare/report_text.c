@@ -205,7 +205,7 @@ static void put_subject(const struct page *page, size_t index)
 		fprintf(page->out, "%s%s%s  ", style(page->out, STYLE_STRONG), label_of(index).text,
 			style(page->out, STYLE_PLAIN));
 	put_plain(page, subject->command);
-	fprintf(page->out, " (%" PRIu64 " run%s%s", subject->runs, subject->runs == 1 ? "" : "s",
+	fprintf(page->out, " (%" PRIu64 " run%s%s", subject->runs, plural(subject->runs),
 		subject->file ? ", from " : "");
 	put_plain(page, subject->file ? subject->file : "");
 	fputs(")\n", page->out);

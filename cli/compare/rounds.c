@@ -2,6 +2,7 @@
 
 #include "common/fail.h"
 #include "common/origin.h"
+#include "common/progress.h"
 #include "compare/words.h"
 #include "stat/run.h"
 

@@ -2,7 +2,7 @@
 
 #include "common/fail.h"
 #include "common/options.h"
-#include "common/waiting.h"
+#include "common/progress.h"
 #include "profile/input.h"
 
 #include <poll.h>
@@ -13,38 +13,7 @@
 enum {
 	RECORDS_PER_STEP = 4096,
 	PLACES_PER_STEP = 64,
-	QUIET_NS = 400000000, /* work that takes less shows no progress */
-	REDRAW_NS = 100000000,
 };
-
-struct progress {
-	uint64_t next_ns;
-	bool shown;
-};
-
-static struct progress start_progress(void)
-{
-	const char *terminal = getenv("TERM");
-	bool wanted = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-	return (struct progress){.next_ns = wanted ? now_ns() + QUIET_NS : UINT64_MAX};
-}
-
-static void show_progress(struct progress *progress, const char *work, uint64_t done,
-			  uint64_t whole)
-{
-	if (progress->next_ns == UINT64_MAX || now_ns() < progress->next_ns)
-		return;
-	*progress = (struct progress){now_ns() + REDRAW_NS, true};
-	fprintf(stderr, "\r%s: %.0f%%\033[K\r", work, 100.0 * (double)done / (double)whole);
-}
-
-static void end_progress(struct progress *progress, struct tally_error *error)
-{
-	if (progress->shown)
-		fputs("\r\033[K", stderr);
-	progress->shown = false;
-	check(error);
-}
 
 static bool take_list(struct load_choice *choice, int letter, const char *value)
 {
@@ -110,7 +79,7 @@ double parse_share(const char *flag, const char *text)
 }
 
 static struct tally_error *read_log(struct tally_profile *profile, const char *path, size_t index,
-				    size_t count, struct progress *progress)
+				    size_t count)
 {
 	struct tally_log_options options = {sizeof(options), .ordered = true};
 	struct tally_log *log = open_input(path, &options);
@@ -121,8 +90,8 @@ static struct tally_error *read_log(struct tally_profile *profile, const char *p
 		error = tally_profile_read(profile, log, RECORDS_PER_STEP);
 		/* A recorder that writes to the pipe has the terminal for itself. */
 		if (info->size)
-			show_progress(progress, "reading samples",
-				      index * info->size + info->position, count * info->size);
+			show_percent("reading samples", index * info->size + info->position,
+				     count * info->size);
 		else if (!error && !info->ended && info->position == position)
 			poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 1);
 	} while (!error && !info->ended);
@@ -147,17 +116,16 @@ struct tally_profile *load_profile(const struct load_choice *choice, const char 
 	struct tally_profile *profile;
 	check(tally_profile_new(&own.options, &profile));
 	check(tally_profile_select(profile, &own.filter));
-	struct progress progress = start_progress();
 	struct tally_error *error = NULL;
 	for (size_t i = 0; !error && i < count; i++)
-		error = read_log(profile, paths[i], i, count, &progress);
-	end_progress(&progress, error);
+		error = read_log(profile, paths[i], i, count);
+	end_progress();
+	check(error);
 	return profile;
 }
 
 void name_places(struct tally_profile *profile, bool with_source)
 {
-	struct progress progress = start_progress();
 	size_t count = tally_profile_info(profile)->place_count;
 	struct tally_error *error = NULL;
 	for (uint32_t place = 0; !error && place < count; place++) {
@@ -167,9 +135,10 @@ void name_places(struct tally_profile *profile, bool with_source)
 		error = with_source ? tally_profile_frames_at(profile, place, &frames, &frame_count)
 				    : tally_profile_function_at(profile, place, &function);
 		if (place % PLACES_PER_STEP == 0)
-			show_progress(&progress, "naming addresses", place, count);
+			show_percent("naming addresses", place, count);
 	}
-	end_progress(&progress, error);
+	end_progress();
+	check(error);
 }
 
 uint64_t selected_samples(struct tally_profile *profile)

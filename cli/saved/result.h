@@ -3,8 +3,8 @@
 #define CLI_SAVED_RESULT_H
 
 #include "common/origin.h"
+#include "common/variation.h"
 #include "saved/document.h"
-#include "stat/variation.h"
 
 #include <tally/metric.h>
 

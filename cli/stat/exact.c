@@ -1,6 +1,7 @@
 #include "stat/exact.h"
 
 #include "common/fail.h"
+#include "common/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

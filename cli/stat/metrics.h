@@ -4,7 +4,7 @@
 
 #include "common/json.h"
 #include "common/table.h"
-#include "stat/variation.h"
+#include "common/variation.h"
 
 #include <tally/metric.h>
 

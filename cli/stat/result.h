@@ -2,8 +2,8 @@
 #ifndef CLI_STAT_RESULT_H
 #define CLI_STAT_RESULT_H
 
+#include "common/variation.h"
 #include "stat/request.h"
-#include "stat/variation.h"
 
 /* One PMU's share of an event. */
 struct part {

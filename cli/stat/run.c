@@ -176,23 +176,3 @@ struct result run_once(struct session *session, struct tally_events *events)
 	result_clear(request->cumulative ? &result : &run.sum);
 	return request->cumulative ? run.sum : result;
 }
-
-void show_progress(const char *what, uint64_t done, uint64_t all, bool always)
-{
-	bool terminal = *style(stderr, STYLE_FAINT);
-	if (!terminal && !always)
-		return;
-	fprintf(stderr, "%s%s%s %" PRIu64, terminal ? "\r\033[K" : "", style(stderr, STYLE_FAINT),
-		what, done + 1);
-	if (all)
-		fprintf(stderr, " of %" PRIu64, all);
-	fprintf(stderr, "%s%s", style(stderr, STYLE_PLAIN), terminal ? " " : "\n");
-	fflush(stderr);
-}
-
-void end_progress(void)
-{
-	if (*style(stderr, STYLE_FAINT))
-		fputs("\r\033[K", stderr);
-	fflush(stderr);
-}

@@ -20,8 +20,4 @@ struct session {
 /* With -I, reports each interval but the last, and returns that. Exits on failure. */
 struct result run_once(struct session *session, struct tally_events *events);
 
-/* Shows "run 2 of 5" while it lasts: in place on a terminal, and otherwise only if `always`. */
-void show_progress(const char *what, uint64_t done, uint64_t all, bool always);
-void end_progress(void);
-
 #endif

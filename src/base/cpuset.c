@@ -1,6 +1,7 @@
 #include "base/cpuset.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/util.h"
 
 #include <stdio.h>
@@ -35,7 +36,7 @@ int tally_cpuset_next(const struct tally_cpuset *set, int after)
 
 static const char *skip_blanks(const char *at)
 {
-	return at + strspn(at, " \t\r\n");
+	return at + strspn(at, TL_BLANKS);
 }
 
 static struct tally_error *bad_list(const char *text, const char *at, size_t length,

@@ -30,11 +30,4 @@ TL_NEVER_NULL struct tally_error *tl_with_errno(struct tally_error *error, int e
 TL_NEVER_NULL TL_PRINTF(2) struct tally_error *tl_with_context(struct tally_error *error,
 							       const char *format, ...);
 
-/*
- * Copies a caller's size-prefixed options, which may be NULL, older or newer than ours.
- * Fields that the caller lacks become zero; fields that we lack must be zero.
- */
-#define TL_COPY_OPTIONS(ours, theirs) tl_copy_options((ours), sizeof(*(ours)), (theirs))
-struct tally_error *tl_copy_options(void *ours, size_t our_size, const void *theirs);
-
 #endif

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/text.h"
 #include "base/util.h"
 
 #include <errno.h>
@@ -42,7 +43,7 @@ static __attribute__((format(printf, 4, 0))) int read_text(int dir, char *text, 
 		text[0] = '\0';
 		return errnum ? errnum : EFBIG;
 	}
-	while (used && strchr(" \t\r\n", text[used - 1]))
+	while (used && strchr(TL_BLANKS, text[used - 1]))
 		used--;
 	text[used] = '\0';
 	return 0;

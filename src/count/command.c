@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/options.h"
 #include "base/util.h"
 
 #include <errno.h>

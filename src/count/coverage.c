@@ -2,7 +2,7 @@
 #include "base/cpuset.h"
 #include "count/meter.h"
 
-struct tally_cpuset tl_event_cpus(const struct tally_plan *plan, size_t event)
+struct tally_cpuset tl_planned_cpus(const struct tally_plan *plan, size_t event)
 {
 	struct tally_cpuset cpus = {0};
 	for (size_t i = 0; i < plan->group_count; i++) {
@@ -77,7 +77,7 @@ static struct tally_error *check_event(struct tally_meter *meter, size_t index,
 	const struct tl_target *target = &meter->target;
 	const struct tl_event *event = tl_events_get(meter->events, index);
 	const char *spec = event->public.spec;
-	struct tally_cpuset cpus = tl_event_cpus(meter->plan, index);
+	struct tally_cpuset cpus = tl_planned_cpus(meter->plan, index);
 	if (event->encodings->kind == TL_PMU_UNCORE)
 		return check_uncore(target, spec, &cpus);
 	meter->states[index].some_cpus =

@@ -7,7 +7,7 @@ static struct tally_error *note_strays(struct tally_meter *meter,
 {
 	for (size_t i = 0; i < meter->state_count; i++) {
 		const struct tl_event *event = tl_events_get(meter->events, i);
-		struct tally_cpuset cpus = tl_event_cpus(meter->plan, i);
+		struct tally_cpuset cpus = tl_planned_cpus(meter->plan, i);
 		if (event->cpus_chosen || tl_cpuset_is_empty(&cpus) ||
 		    tl_cpuset_covers(&cpus, strayed))
 			continue;

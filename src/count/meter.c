@@ -1,5 +1,6 @@
 #include "count/meter.h"
 
+#include "base/options.h"
 #include "base/util.h"
 
 #include <errno.h>

@@ -104,7 +104,7 @@ void tl_release(struct tally_meter *meter);
 
 /* coverage.c: refuses events that some of the target's CPUs lack. Gives the CPUs to watch. */
 struct tally_error *tl_check_coverage(struct tally_meter *meter, struct tally_cpuset *uncovered);
-struct tally_cpuset tl_event_cpus(const struct tally_plan *plan, size_t event);
+struct tally_cpuset tl_planned_cpus(const struct tally_plan *plan, size_t event);
 
 /* collect.c */
 struct tally_error *tl_collect(struct tally_meter *meter);

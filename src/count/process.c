@@ -1,3 +1,4 @@
+#include "base/options.h"
 #include "base/util.h"
 #include "count/task.h"
 

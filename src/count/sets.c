@@ -1,4 +1,5 @@
 /* The public calls on event sets. */
+#include "base/options.h"
 #include "base/time.h"
 #include "count/meter.h"
 

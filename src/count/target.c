@@ -2,6 +2,7 @@
 
 #include "base/cpuset.h"
 #include "base/file.h"
+#include "base/options.h"
 #include "base/util.h"
 #include "count/cgroup.h"
 

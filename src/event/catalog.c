@@ -1,6 +1,7 @@
 #include "event/catalog.h"
 
 #include "base/cpuset.h"
+#include "base/options.h"
 #include "base/util.h"
 #include "event/vendor/vendor.h"
 

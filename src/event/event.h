@@ -41,6 +41,9 @@ struct tl_event {
 /* Takes another reference, which tally_events_free() drops. */
 struct tally_events *tl_events_keep(struct tally_events *events);
 const struct tl_event *tl_events_get(const struct tally_events *events, size_t event);
+
+/* Where any of its encodings counts. */
+struct tally_cpuset tl_event_cpus(const struct tl_event *event);
 struct tally_machine *tl_events_machine(const struct tally_events *events);
 struct tally_catalog *tl_events_catalog(const struct tally_events *events);
 

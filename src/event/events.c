@@ -1,4 +1,6 @@
 /* Lists of resolved events. */
+#include "base/cpuset.h"
+#include "base/options.h"
 #include "base/util.h"
 #include "event/resolver.h"
 #include "event/tracepoint.h"
@@ -279,4 +281,12 @@ struct perf_event_attr tl_encoding_attr(const struct tl_encoding *encoding, unsi
 		.exclude_kernel = !(modes & TALLY_MODE_KERNEL),
 		.exclude_hv = !(modes & TALLY_MODE_HYPERVISOR),
 	};
+}
+
+struct tally_cpuset tl_event_cpus(const struct tl_event *event)
+{
+	struct tally_cpuset cpus = {0};
+	for (size_t i = 0; i < event->public.encoding_count; i++)
+		tl_cpuset_unite(&cpus, &event->encodings[i].public.cpus);
+	return cpus;
 }

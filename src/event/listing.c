@@ -1,6 +1,7 @@
 /* Listings: each name once, with all the CPUs on which it works, filtered and sorted. */
 #include "base/cpuset.h"
 #include "base/name.h"
+#include "base/options.h"
 #include "base/util.h"
 #include "event/tracepoint.h"
 #include "event/walk.h"

@@ -3,8 +3,8 @@
 #define TL_EVENT_SPAN_H
 
 #include "base/error.h"
+#include "base/text.h"
 
-#define TL_BLANKS " \t\r\n"
 #define TL_DIGITS "0123456789"
 #define TL_HEX_DIGITS TL_DIGITS "abcdefABCDEF"
 

@@ -312,9 +312,7 @@ static struct tally_error *parse_group(struct parser *parser)
 
 static struct tally_error *parse_list(struct parser *parser)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	if (strncmp(parser->text.at, byte_order_mark, strlen(byte_order_mark)) == 0)
-		parser->at = strlen(byte_order_mark);
+	parser->at = tl_bom_length(parser->text.at);
 	do
 		TL_TRY(peek(parser) == '{' ? parse_group(parser) : parse_event(parser));
 	while (take(parser, ','));

@@ -1,5 +1,7 @@
 #include "export/export.h"
 
+#include "base/options.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "log/encode.h"
 
+#include "base/text.h"
 #include "base/util.h"
 
 size_t tl_begin_record(struct tl_buffer *out, uint32_t type, unsigned misc)
@@ -29,11 +30,6 @@ bool tl_end_record(struct tl_buffer *out, size_t start)
 	return true;
 }
 
-static const char *or_empty(const char *text)
-{
-	return text ? text : "";
-}
-
 bool tl_encode_own(unsigned kind, const struct tally_log_record *record, struct tl_buffer *out)
 {
 	const struct tally_log_mark *mark = &record->mark;
@@ -41,7 +37,7 @@ bool tl_encode_own(unsigned kind, const struct tally_log_record *record, struct 
 		.magic = TL_OWN_MAGIC,
 		.kind = (uint16_t)kind,
 		.size = sizeof(own),
-		.text_size = (uint16_t)(strlen(or_empty(mark->text)) + 1),
+		.text_size = (uint16_t)(strlen(tl_or_empty(mark->text)) + 1),
 		.data_size = (uint16_t)mark->data_size,
 		.time = record->time,
 		.value = mark->value,
@@ -56,7 +52,7 @@ bool tl_encode_own(unsigned kind, const struct tally_log_record *record, struct 
 		return false;
 	size_t start = tl_begin_record(out, TL_RECORD_EVENT_TYPE, 0);
 	tl_put(out, &own, sizeof(own));
-	tl_put_string(out, or_empty(mark->text));
+	tl_put_string(out, tl_or_empty(mark->text));
 	tl_put(out, mark->data, mark->data_size);
 	return tl_end_record(out, start);
 }
@@ -76,7 +72,7 @@ bool tl_encode_build_id(const struct tally_log_record *record, struct tl_buffer 
 	tl_put(out, id->bytes, id->size);
 	tl_put_zeros(out, sizeof(id->bytes) - id->size);
 	tl_put32(out, id->size);
-	tl_put_string(out, or_empty(record->map.path));
+	tl_put_string(out, tl_or_empty(record->map.path));
 	return tl_end_record(out, start);
 }
 
@@ -98,13 +94,13 @@ static void put_map(const struct tally_log_record *record, struct tl_buffer *out
 		tl_put(out, (uint64_t[]){map->inode, map->generation}, 16);
 	}
 	tl_put(out, (uint32_t[]){map->protection, map->flags}, 8);
-	tl_put_string(out, or_empty(map->path));
+	tl_put_string(out, tl_or_empty(map->path));
 }
 
 static void put_kernel_symbol(const struct tally_log_record *record, struct tl_buffer *out)
 {
 	const struct tally_log_map *map = &record->map;
-	const char *name = or_empty(map->path);
+	const char *name = tl_or_empty(map->path);
 	uint16_t type = strncmp(name, "bpf_", 4) ? PERF_RECORD_KSYMBOL_TYPE_OOL
 						 : PERF_RECORD_KSYMBOL_TYPE_BPF;
 	tl_begin_record(out, PERF_RECORD_KSYMBOL, record->misc);
@@ -137,7 +133,7 @@ static void put_body(const struct tally_log_record *record, uint64_t id, struct 
 				record->misc |
 					(record->comm.exec ? PERF_RECORD_MISC_COMM_EXEC : 0));
 		tl_put_pair(out, record->pid, record->tid);
-		tl_put_string(out, or_empty(record->comm.name));
+		tl_put_string(out, tl_or_empty(record->comm.name));
 		break;
 	case TALLY_LOG_FORK:
 	case TALLY_LOG_EXIT:

@@ -1,6 +1,7 @@
 #include "log/reader.h"
 
 #include "base/file.h"
+#include "base/options.h"
 #include "base/util.h"
 
 #include <errno.h>

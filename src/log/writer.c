@@ -1,5 +1,6 @@
 #include "log/writer.h"
 
+#include "base/options.h"
 #include "base/util.h"
 #include "log/tracing.h"
 

@@ -1,4 +1,5 @@
 /* Reading /proc/cpuinfo, whose form differs with the architecture and the age of the kernel. */
+#include "base/text.h"
 #include "machine/parts.h"
 
 #include <errno.h>
@@ -58,25 +59,15 @@ bool tl_cpuinfo_uses(const char *key)
 	return field_of(key) != FIELDS;
 }
 
-static char *trim(char *text)
-{
-	text += strspn(text, " \t");
-	size_t length = strlen(text);
-	while (length && strchr(" \t", text[length - 1]))
-		text[--length] = '\0';
-	return text;
-}
-
 bool tl_cpuinfo_next(char **rest, char **key, char **value)
 {
 	for (char *line; (line = strsep(rest, "\r\n"));) {
-		if (strncmp(line, "\xef\xbb\xbf", 3) == 0)
-			line += 3;
+		line += tl_bom_length(line);
 		char *colon = strchr(line, ':');
 		if (colon) {
 			*colon = '\0';
-			*key = trim(line);
-			*value = trim(colon + 1);
+			*key = tl_trim(line, TL_BLANKS);
+			*value = tl_trim(colon + 1, TL_BLANKS);
 			return true;
 		}
 	}
@@ -115,7 +106,7 @@ static struct tally_error *begin_cpu(struct parser *parser, char *key, const cha
 {
 	char *number_in_key = strchr(key, ' ');
 	unsigned long number;
-	if (!parse_number(number_in_key ? trim(number_in_key) : value, &number))
+	if (!parse_number(number_in_key ? tl_trim(number_in_key, TL_BLANKS) : value, &number))
 		return NULL; /* old Arm kernels: "Processor : ARMv7 Processor rev 1" */
 	if (number >= TALLY_MAX_CPUS)
 		return tl_error(TALLY_ERROR_LIMIT, "%s lists CPU %lu, and CPU numbers end at %d",
@@ -182,7 +173,7 @@ static void set_field(struct tl_cpu *cpu, enum field field, char *value)
 			!has_flag(value, "arch_perfmon") && !has_flag(value, "perfctr_core");
 	} else if (field == POWER_CORE) { /* "POWER7 (architected), altivec supported" */
 		value[strcspn(value, "(,")] = '\0';
-		cpu->model.label = trim(value);
+		cpu->model.label = tl_trim(value, TL_BLANKS);
 	} else if (field == RISCV_CORE) {
 		cpu->model.label = value;
 	} else if (field == PART && strlen(value) < strlen("0x000")) {

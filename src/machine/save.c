@@ -1,6 +1,7 @@
 /* Only files and lines that are named here are copied, so that nothing private slips in. */
 #include "machine/save.h"
 
+#include "base/folder.h"
 #include "machine/parts.h"
 
 #include <errno.h>
@@ -33,16 +34,6 @@ static const char *const pmu_files[] = {"type", "cpus", "cpumask", "perf_event_m
 					NULL};
 static const char *const pmu_folders[] = {"format", "events", "caps", NULL};
 
-/* A failure shows when the path is used. */
-static void make_parents(int dir, char *path)
-{
-	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdirat(dir, path, 0777);
-		*slash = '/';
-	}
-}
-
 static void fail_to_write(struct tl_saver *saver, int errnum, const char *path)
 {
 	saver->error = tl_with_fix(tl_system_error(errnum, "cannot write %s/%s", saver->path, path),
@@ -58,7 +49,7 @@ static FILE *create(struct tl_saver *saver, char *path)
 		return NULL;
 	int fd = openat(saver->folder, path, FLAGS, 0666);
 	if (fd < 0 && errno == ENOENT) {
-		make_parents(saver->folder, path);
+		tl_make_parents(saver->folder, path, 0777);
 		fd = openat(saver->folder, path, FLAGS, 0666);
 	}
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
@@ -183,7 +174,7 @@ static struct tally_error *make_empty_folder(const char *path)
 	TL_AUTO_FREE char *parents = strdup(path);
 	if (!parents)
 		return tl_no_memory();
-	make_parents(AT_FDCWD, parents);
+	tl_make_parents(AT_FDCWD, parents, 0777); /* a failure shows when the path is used */
 	DIR *folder = mkdir(path, 0777) == 0 || errno == EEXIST ? opendir(path) : NULL;
 	if (!folder)
 		return tl_system_error(errno, "cannot make the folder %s", path);

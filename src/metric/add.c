@@ -1,5 +1,6 @@
 /* Adding metrics by name, by family or by file. */
 #include "base/name.h"
+#include "base/options.h"
 #include "base/util.h"
 #include "event/span.h"
 #include "metric/metrics.h"

@@ -49,19 +49,11 @@ static bool is_uncore(const struct tl_event *event)
 	return event->public.encoding_count && event->encodings->kind == TL_PMU_UNCORE;
 }
 
-static struct tally_cpuset cpus_of(const struct tl_event *event)
-{
-	struct tally_cpuset cpus = {0};
-	for (size_t i = 0; i < event->public.encoding_count; i++)
-		tl_cpuset_unite(&cpus, &event->encodings[i].public.cpus);
-	return cpus;
-}
-
 bool tl_count_alike(const struct tl_event *a, const struct tl_event *b)
 {
 	if (is_uncore(a) || is_uncore(b))
 		return is_uncore(a) && is_uncore(b);
-	struct tally_cpuset of_a = cpus_of(a), of_b = cpus_of(b);
+	struct tally_cpuset of_a = tl_event_cpus(a), of_b = tl_event_cpus(b);
 	return tl_cpuset_equal(&of_a, &of_b);
 }
 

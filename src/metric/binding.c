@@ -1,5 +1,6 @@
 #include "metric/binding.h"
 
+#include "base/text.h"
 #include "base/util.h"
 #include "metric/compile.h"
 
@@ -115,20 +116,15 @@ struct tally_error *tl_binding_error(struct tl_binding *binding)
 	return tl_definition_error(definition, definition->formula_line, TL_TAKE(binding->lack));
 }
 
-static const char *or_empty(const char *text)
-{
-	return text ? text : "";
-}
-
 struct tally_metric tl_binding_describe(const struct tl_binding *binding)
 {
 	const struct tl_definition *definition = binding->definition;
 	return (struct tally_metric){
 		.name = definition->name,
-		.unit = or_empty(definition->unit),
-		.meaning = or_empty(definition->meaning),
+		.unit = tl_or_empty(definition->unit),
+		.meaning = tl_or_empty(definition->meaning),
 		.formula = definition->formula,
-		.families = or_empty(definition->families),
+		.families = tl_or_empty(definition->families),
 		.origin = definition->source->origin,
 		.core_type = binding->core ? binding->core->label : NULL,
 		.parent = TALLY_NONE,

@@ -2,6 +2,7 @@
 #include "base/file.h"
 
 #include "base/name.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "event/span.h"
 #include "metric/formula.h"
@@ -12,7 +13,6 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define ALIAS_CHARACTERS LETTERS "0123456789."
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
 	struct tl_source *source;
@@ -28,15 +28,6 @@ static struct tally_error *mistake(const char *cause, const char *fix)
 	return tl_with_fix(tl_error(TALLY_ERROR_SYNTAX, "%s", cause), "%s", fix);
 }
 
-static char *trim(char *text)
-{
-	text += strspn(text, TL_BLANKS);
-	char *end = text + strlen(text);
-	while (end > text && strchr(TL_BLANKS, end[-1]))
-		*--end = '\0';
-	return text;
-}
-
 /* A constant has no blank after its '#'. */
 static char *without_comment(char *text)
 {
@@ -45,7 +36,7 @@ static char *without_comment(char *text)
 			*mark = '\0';
 			break;
 		}
-	return trim(text);
+	return tl_trim(text, TL_BLANKS);
 }
 
 static bool is_name(const char *name, const char *characters)
@@ -62,7 +53,7 @@ static struct tally_error *begin_metric(struct reader *reader, char *line)
 	if (*last != ']')
 		return mistake("expected ']' at the end of the line", "begin a metric as in [ipc]");
 	*last = '\0';
-	const char *name = trim(line + 1);
+	const char *name = tl_trim(line + 1, TL_BLANKS);
 	if (!is_name(name, ALIAS_CHARACTERS "-"))
 		return mistake("this cannot be the name of a metric",
 			       "use up to 127 letters, digits, '_', '.' and '-', a letter first");
@@ -137,13 +128,13 @@ static struct tally_error *read_key(struct reader *reader, char *line)
 		return mistake("expected [NAME] or KEY: VALUE",
 			       "to continue the line above, indent this one further");
 	*separator = '\0';
-	char *key = trim(line), *value = trim(separator + 1);
+	char *key = tl_trim(line, TL_BLANKS), *value = tl_trim(separator + 1, TL_BLANKS);
 	reader->is_prose = strcasecmp(key, "meaning") == 0 || strcasecmp(key, "unit") == 0;
 	value = reader->is_prose ? value : without_comment(value);
 	reader->value_end = value + strlen(value);
 	size_t word = strcspn(key, TL_BLANKS);
 	if (word == strlen("event") && strncasecmp(key, "event", word) == 0)
-		return add_alias(reader->current, trim(key + word), value);
+		return add_alias(reader->current, tl_trim(key + word, TL_BLANKS), value);
 	return set_field(reader, key, value);
 }
 
@@ -159,7 +150,7 @@ static void continue_value(struct reader *reader, const char *line)
 static struct tally_error *read_line(struct reader *reader, char *line)
 {
 	size_t indent = strspn(line, " \t");
-	line = trim(line);
+	line = tl_trim(line, TL_BLANKS);
 	bool continues = reader->value_end && indent > reader->key_indent;
 	bool is_constant = continues && line[0] == '#' && strspn(line + 1, LETTERS);
 	if (!*line || (*line == '#' && !is_constant))
@@ -192,8 +183,7 @@ static struct tally_error *read_lines(struct tl_source *source)
 	char *next = source->text;
 	if (source->tier == TL_TIER_FILES)
 		plain_spaces(next);
-	if (strncmp(next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		next += strlen(BYTE_ORDER_MARK);
+	next += tl_bom_length(next);
 	while (*next) {
 		char *line = next, *end = line + strcspn(line, "\r\n");
 		next = end + (end[0] == '\r' && end[1] == '\n') + (*end != '\0');

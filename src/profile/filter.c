@@ -1,4 +1,5 @@
 /* Choosing among a profile's weights. */
+#include "base/options.h"
 #include "profile/profile.h"
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
 /* Lists of names as people write them in filters: "main, std::map<int, int>::find, *alloc". */
+#include "base/text.h"
 #include "profile/profile.h"
 
 /* A comma within brackets belongs to the name, unless they never close, as in "operator<". */
@@ -44,9 +45,9 @@ bool tl_pattern_matches(const char *patterns, const char *name)
 	/* An event such as cpu/event=1,umask=2/ has commas of its own. */
 	if (strcmp(patterns, name) == 0)
 		return true;
-	while (*(patterns += strspn(patterns, ", \t\r\n"))) {
+	while (*(patterns += strspn(patterns, "," TL_BLANKS))) {
 		const char *next = end_of_alternative(patterns), *end = next;
-		while (strchr(" \t\r\n", end[-1]))
+		while (strchr(TL_BLANKS, end[-1]))
 			end--;
 		if (matches(patterns, end, name))
 			return true;

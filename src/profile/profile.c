@@ -1,6 +1,8 @@
 /* A profile's life, its weights and its getters. */
 #include "profile/profile.h"
 
+#include "base/options.h"
+
 enum {
 	FIRST_SLOT_NS = 1000000,
 	WEIGHT_KEY_SIZE = offsetof(struct tally_profile_weight, amount)

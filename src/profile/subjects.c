@@ -1,5 +1,7 @@
 #include "profile/subjects.h"
 
+#include "base/options.h"
+
 #include <stdio.h>
 
 size_t tally_profile_lead_event(const struct tally_profile *profile)

@@ -1,3 +1,4 @@
+#include "base/options.h"
 #include "base/time.h"
 #include "base/util.h"
 #include "event/event.h"

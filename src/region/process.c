@@ -1,5 +1,6 @@
 #include "region/process.h"
 
+#include "base/text.h"
 #include "base/util.h"
 #include "count/task.h"
 #include "region/link.h"
@@ -49,7 +50,7 @@ bool tl_process_failed(struct tally_error *error)
 static const char *variable(const char *name)
 {
 	const char *text = secure_getenv(name);
-	return text && text[strspn(text, " \t\r\n")] ? text : NULL;
+	return text && text[strspn(text, TL_BLANKS)] ? text : NULL;
 }
 
 static struct tally_error *list_events(const char *tables, const char *specs, unsigned flags)

@@ -1,4 +1,5 @@
 /* A program that runs alone writes its regions itself, in the form of `tally stat --json`. */
+#include "base/text.h"
 #include "base/util.h"
 #include "region/process.h"
 #include "region/summary.h"
@@ -10,20 +11,17 @@
 #include <stdio.h>
 #include <string.h>
 #include <tally/origin.h>
-#include <wchar.h>
 
-/* The thread's locale is C.UTF-8 if there is one; otherwise bytes past ASCII count as malformed. */
 static void put_text(FILE *out, const char *key, const char *text)
 {
 	fprintf(out, "%s\"", key);
-	for (size_t left = strlen(text), length; left; text += length, left -= length) {
-		wchar_t character;
-		length = mbrtowc(&character, text, left, &(mbstate_t){0});
-		if (length > left || character > 0x10ffff) {
+	for (size_t length; *text; text += length) {
+		length = tl_utf8_length(text);
+		if (!length) {
 			fputs("\\ufffd", out);
 			length = 1;
-		} else if (character < ' ' || character == '"' || character == '\\') {
-			fprintf(out, "\\u%04x", (unsigned)character);
+		} else if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\') {
+			fprintf(out, "\\u%04x", (unsigned)*text);
 		} else {
 			fwrite(text, 1, length, out);
 		}
@@ -172,8 +170,7 @@ void tl_process_save(void)
 	pthread_mutex_lock(&tl_process.lock);
 	struct tally_error *error = tl_summary_add(&summary, tl_process.ledger);
 	error = error ? error : tl_summary_finish(&summary);
-	locale_t neutral = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	neutral = neutral ? neutral : newlocale(LC_ALL_MASK, "C", NULL);
+	locale_t neutral = newlocale(LC_ALL_MASK, "C", NULL);
 	locale_t theirs = uselocale(neutral);
 	FILE *out = error ? NULL : fopen(tl_process.output, "we");
 	if (out) {

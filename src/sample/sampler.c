@@ -1,6 +1,7 @@
 /* A sampler's life and its options. */
 #include "sample/sampler.h"
 
+#include "base/options.h"
 #include "base/util.h"
 
 #include <errno.h>

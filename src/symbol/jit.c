@@ -1,5 +1,6 @@
 /* Names for generated code, from the perf-PID.map that a runtime writes. */
 #include "base/file.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "symbol/parts.h"
 
@@ -55,8 +56,7 @@ static void read_more(struct tl_module *module)
 		return;
 	text[got] = '\0';
 	jit->consumed += got;
-	if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-		text += 3;
+	text += tl_bom_length(text);
 	for (char *line; (line = strsep(&text, "\n"));)
 		add_line(module, line);
 	tl_ranges_sort(&module->table);

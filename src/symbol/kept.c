@@ -1,4 +1,5 @@
 /* Copies of recorded programs, by build id, so that a log keeps its names after a rebuild. */
+#include "base/folder.h"
 #include "base/time.h"
 #include "base/util.h"
 #include "symbol/parts.h"
@@ -17,11 +18,9 @@ enum {
 
 static bool name_folder(char folder[PATH_MAX])
 {
-	const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
-	if (cache && *cache == '/')
-		return snprintf(folder, PATH_MAX, "%s/tally/builds", cache) < PATH_MAX;
-	return home && *home == '/' &&
-	       snprintf(folder, PATH_MAX, "%s/.cache/tally/builds", home) < PATH_MAX;
+	char cache[PATH_MAX];
+	return tl_user_folder("XDG_CACHE_HOME", ".cache", cache) &&
+	       snprintf(folder, PATH_MAX, "%s/builds", cache) < PATH_MAX;
 }
 
 bool tl_open_kept(struct tl_module *module)

@@ -1,3 +1,4 @@
+#include "base/options.h"
 #include "symbol/kallsyms.h"
 #include "symbol/parts.h"
 

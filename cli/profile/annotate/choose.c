@@ -191,7 +191,7 @@ static _Noreturn void fail_ambiguous(const struct search *search, bool inlined)
 	complain(formatted("'%s' %s %zu function%s; choose with --pick N:",
 			   search->name ? search->name : "the log",
 			   inlined ? "was inlined into" : "names", search->count,
-			   search->count == 1 ? "" : "s"));
+			   plural(search->count)));
 	list_candidates(search, true);
 	exit(EXIT_OWN_FAILURE);
 }

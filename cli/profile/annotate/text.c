@@ -150,8 +150,7 @@ static void add_instruction(struct table *table, const struct listing *listing,
 	else if (at->text)
 		table_add(table, which, "  %s", at->text);
 	else if (at->size)
-		table_add(table, which, "  (%zu byte%s not decoded)", at->size,
-			  at->size == 1 ? "" : "s");
+		table_add(table, which, "  (%zu byte%s not decoded)", at->size, plural(at->size));
 	else
 		table_add(table, which, "  +%#" PRIx64, at->address - listing->code.start);
 }
@@ -207,7 +206,7 @@ void print_listing(const struct listing *listing, bool whole, FILE *out)
 	fprintf(out, "%s in ", style(out, STYLE_PLAIN));
 	put_text(out, module->kernel ? module->name : module->path);
 	fprintf(out, "\n%s sample%s of ", count_of(listing->amount.samples).text,
-		listing->amount.samples == 1 ? "" : "s");
+		plural(listing->amount.samples));
 	put_text(out, event->name);
 	fprintf(out, ", %.1f%% of the log's. The shares below are of this function.\n",
 		100 * (double)listing->amount.period / (double)event->all.period);

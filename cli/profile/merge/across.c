@@ -1,7 +1,7 @@
 #include "profile/merge/across.h"
 
+#include "common/student.h"
 #include "saved/result.h"
-#include "stat/student.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef CLI_MERGE_ACROSS_H
 #define CLI_MERGE_ACROSS_H
 
+#include "common/variation.h"
 #include "profile/merge/sources.h"
-#include "stat/variation.h"
 
 enum {
 	EXTREMES = 8

@@ -6,11 +6,11 @@ void sheet_title(const struct sheet *sheet, const char *what)
 {
 	const struct sources *sources = sheet->sources;
 	fprintf(sheet->out, "%s%zu %s%s", style(sheet->out, STYLE_STRONG), sources->count, what,
-		sources->count == 1 ? "" : "s");
+		plural(sources->count));
 	fputs(*sources->command ? " of " : "", sheet->out);
 	put_text(sheet->out, sources->command);
 	fprintf(sheet->out, "%s, from %zu host%s\n", style(sheet->out, STYLE_PLAIN),
-		sources->host_count, sources->host_count == 1 ? "" : "s");
+		sources->host_count, plural(sources->host_count));
 }
 
 void sheet_begin(struct sheet *sheet, const char *total_heading, const char *name_heading)

@@ -30,7 +30,7 @@ static void print_headline(const struct record_request *request, const struct ta
 			   const struct tally_recorder_totals *totals, uint64_t bytes)
 {
 	fprintf(stderr, "Recorded %s%" PRIu64 " sample%s%s of ", style(stderr, STYLE_STRONG),
-		totals->samples, totals->samples == 1 ? "" : "s", style(stderr, STYLE_PLAIN));
+		totals->samples, plural(totals->samples), style(stderr, STYLE_PLAIN));
 	if (tally_events_count(events) == 1)
 		put_text(stderr, tally_events_get(events, 0)->name);
 	else
@@ -98,7 +98,7 @@ void print_summary(const struct record_request *request, const struct tally_even
 	if (totals->throttles)
 		note("the kernel throttled sampling %" PRIu64 " time%s, and took no samples until "
 		     "the next timer tick; %s",
-		     totals->throttles, totals->throttles == 1 ? "" : "s", fewer);
+		     totals->throttles, plural(totals->throttles), fewer);
 	explain_cuts(request, totals);
 	if (!totals->samples && !totals->lost)
 		note("there are no samples: the target ran too briefly, or the event is too rare; "

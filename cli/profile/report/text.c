@@ -17,7 +17,7 @@ static void print_event(const struct tally_profile_event *event, FILE *out)
 	if (event->selected.samples || !event->selected.period)
 		fprintf(out, "%s%s%s sample%s of ", style(out, STYLE_STRONG),
 			count_of(event->selected.samples).text, style(out, STYLE_PLAIN),
-			event->selected.samples == 1 ? "" : "s");
+			plural(event->selected.samples));
 	else
 		fputs("readings of ", out);
 	put_text(out, event->name);

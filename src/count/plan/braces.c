@@ -13,14 +13,6 @@ static const char *spec_of(const struct tl_member *member)
 	return member->event->public.spec;
 }
 
-static struct tally_cpuset cpus_of(const struct tl_event *event)
-{
-	struct tally_cpuset cpus = {0};
-	for (size_t i = 0; i < event->public.encoding_count; i++)
-		tl_cpuset_unite(&cpus, &event->encodings[i].public.cpus);
-	return cpus;
-}
-
 static bool counts_in(struct braces braces, const struct tl_event *event, size_t place)
 {
 	for (const struct tl_member *member = braces.begin; member < braces.end; member++)
@@ -56,7 +48,7 @@ static bool can_join(struct braces braces, const struct tl_member *host,
 		return true;
 	/* A software event counts only while its group does, which must be where it was asked to.
 	 */
-	struct tally_cpuset cpus = cpus_of(host->event);
+	struct tally_cpuset cpus = tl_event_cpus(host->event);
 	return tl_cpuset_equal(&cpus, &member->encoding->public.cpus);
 }
 

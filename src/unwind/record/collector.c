@@ -1,6 +1,7 @@
 /* Making the mailbox, which also tells each collector what to sample. */
 #include "unwind/record/collector.h"
 
+#include "base/options.h"
 #include "base/util.h"
 
 #include <errno.h>

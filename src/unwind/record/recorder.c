@@ -1,6 +1,7 @@
 #include "unwind/record/recorder.h"
 
 #include "base/file.h"
+#include "base/options.h"
 #include "base/time.h"
 #include "base/util.h"
 #include "unwind/record/collector.h"

@@ -2,7 +2,7 @@
  * With t = sqrt(n) * 2u / (1 - u^2), the density becomes a smooth rational function of u in [0, 1],
  * which Simpson's rule integrates well.
  */
-#include "stat/student.h"
+#include "common/student.h"
 
 enum {
 	MAX_FREEDOM = 1000,

@@ -1,4 +1,4 @@
-#include "stat/variation.h"
+#include "common/variation.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* How a number varied from run to run, or from rank to rank. */
-#ifndef CLI_STAT_VARIATION_H
-#define CLI_STAT_VARIATION_H
+#ifndef CLI_VARIATION_H
+#define CLI_VARIATION_H
 
 #include "common/json.h"
 

@@ -1,0 +1,23 @@
+/* Text as people type and save it. */
+#ifndef TL_BASE_TEXT_H
+#define TL_BASE_TEXT_H
+
+#include <stddef.h>
+
+#define TL_BLANKS " \t\r\n"
+
+/* Cuts the characters of `padding` off both ends, in place. */
+char *tl_trim(char *text, const char *padding);
+
+/* The bytes of the byte order mark that the text starts with, or 0. */
+size_t tl_bom_length(const char *text);
+
+/* The bytes of the first character, or 0 if it is not well-formed UTF-8. */
+size_t tl_utf8_length(const char *text);
+
+static inline const char *tl_or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+#endif
