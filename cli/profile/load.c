@@ -124,16 +124,25 @@ struct tally_profile *load_profile(const struct load_choice *choice, const char 
 	return profile;
 }
 
-void name_places(struct tally_profile *profile, bool with_source)
+static struct tally_error *name_place(struct tally_profile *profile, uint32_t place,
+				      enum naming naming)
+{
+	const struct tally_profile_frame *frames;
+	size_t count;
+	uint32_t function;
+	if (naming == NAME_LINES)
+		return tally_profile_frames_at(profile, place, &frames, &count);
+	if (naming == NAME_INLINED)
+		return tally_profile_inlining_at(profile, place, &frames, &count);
+	return tally_profile_function_at(profile, place, &function);
+}
+
+void name_places(struct tally_profile *profile, enum naming naming)
 {
 	size_t count = tally_profile_info(profile)->place_count;
 	struct tally_error *error = NULL;
 	for (uint32_t place = 0; !error && place < count; place++) {
-		const struct tally_profile_frame *frames;
-		size_t frame_count;
-		uint32_t function;
-		error = with_source ? tally_profile_frames_at(profile, place, &frames, &frame_count)
-				    : tally_profile_function_at(profile, place, &function);
+		error = name_place(profile, place, naming);
 		if (place % PLACES_PER_STEP == 0)
 			show_percent("naming addresses", place, count);
 	}

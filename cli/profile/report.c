@@ -13,7 +13,9 @@ struct tally_profile_table *make_report_table(struct tally_profile *profile,
 	const struct tally_profile_query *query = &request->query;
 	/* With a filter, most places may need no name. */
 	if (!request->load.filtered && query->by != TALLY_BY_MODULE && query->by <= TALLY_BY_PLACE)
-		name_places(profile, query->inlined || query->by == TALLY_BY_LINE);
+		name_places(profile, query->by == TALLY_BY_LINE ? NAME_LINES
+				     : query->inlined           ? NAME_INLINED
+								: NAME_FUNCTIONS);
 	struct tally_profile_table *table;
 	check((request->tree ? tally_profile_tree : tally_profile_table)(profile, query, &table));
 	return table;

@@ -193,6 +193,14 @@ TALLY_API struct tally_error *tally_profile_function_at(struct tally_profile *pr
 TALLY_API struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint32_t place,
 						      const struct tally_profile_frame **frames,
 						      size_t *count);
+/*
+ * The same frames, sooner, since their files and lines may be missing. They last until the place's
+ * lines are asked for.
+ */
+TALLY_API struct tally_error *tally_profile_inlining_at(struct tally_profile *profile,
+							uint32_t place,
+							const struct tally_profile_frame **frames,
+							size_t *count);
 
 /* The machine code of a function. */
 struct tally_profile_code {

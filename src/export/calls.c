@@ -30,7 +30,7 @@ static struct tally_error *descend(struct tl_calls *calls, const struct tl_expor
 	if (by_line)
 		TL_TRY(tl_export_frames(export, place, &frames, &count));
 	else if (export->options.inlined)
-		TL_TRY(tl_profile_inlining_at(export->profile, place, &frames, &count));
+		TL_TRY(tally_profile_inlining_at(export->profile, place, &frames, &count));
 	else
 		TL_TRY(tally_profile_function_at(export->profile, place, &frame.function));
 	while (count--) {

@@ -91,7 +91,7 @@ static struct tally_error *mark_place(struct tally_profile *profile, uint32_t pl
 	struct tally_profile_frame outer = {0};
 	const struct tally_profile_frame *frames = &outer;
 	size_t count = 1;
-	TL_TRY(lists->inlined ? tally_profile_frames_at(profile, place, &frames, &count)
+	TL_TRY(lists->inlined ? tally_profile_inlining_at(profile, place, &frames, &count)
 			      : tally_profile_function_at(profile, place, &outer.function));
 	for (size_t i = 0; i < count; i++) {
 		const struct tally_profile_function *function =

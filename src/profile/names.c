@@ -120,8 +120,9 @@ struct tally_error *tally_profile_frames_at(struct tally_profile *profile, uint3
 	return frames_at(profile, place, true, frames, count);
 }
 
-struct tally_error *tl_profile_inlining_at(struct tally_profile *profile, uint32_t place,
-					   const struct tally_profile_frame **frames, size_t *count)
+struct tally_error *tally_profile_inlining_at(struct tally_profile *profile, uint32_t place,
+					      const struct tally_profile_frame **frames,
+					      size_t *count)
 {
 	return frames_at(profile, place, false, frames, count);
 }

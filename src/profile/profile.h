@@ -158,14 +158,6 @@ uint32_t tl_profile_place(struct tally_profile *profile, uint32_t module, uint64
 uint32_t tl_feed_place(struct tally_profile *profile, const struct tl_space *space,
 		       uint64_t address);
 
-/*
- * names.c: as tally_profile_frames_at(), but quicker, since files and lines may be missing. The
- * frames last until that is called.
- */
-struct tally_error *tl_profile_inlining_at(struct tally_profile *profile, uint32_t place,
-					   const struct tally_profile_frame **frames,
-					   size_t *count);
-
 /* chain.c */
 struct tally_error *tl_feed_stack(struct tally_profile *profile,
 				  const struct tally_log_record *record, uint32_t thread,

@@ -98,8 +98,10 @@ static struct tally_error *list_frames(struct tl_subjects *subjects, uint32_t pl
 	struct tally_profile_frame outer = {0};
 	const struct tally_profile_frame *frames = &outer;
 	size_t count = 1;
-	if (query->by == TALLY_BY_LINE || (query->by == TALLY_BY_FUNCTION && query->inlined))
+	if (query->by == TALLY_BY_LINE)
 		TL_TRY(tally_profile_frames_at(subjects->profile, place, &frames, &count));
+	else if (query->by == TALLY_BY_FUNCTION && query->inlined)
+		TL_TRY(tally_profile_inlining_at(subjects->profile, place, &frames, &count));
 	else
 		TL_TRY(tally_profile_function_at(subjects->profile, place, &outer.function));
 	for (size_t i = query->inlined ? 0 : count - 1; i < count; i++)

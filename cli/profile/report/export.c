@@ -14,10 +14,9 @@ void check_export_target(const struct report_request *request, FILE *out)
 void export_report(struct tally_profile *profile, const struct report_request *request, FILE *out)
 {
 	bool gprof = request->export >= TALLY_EXPORT_GPROF;
-	/* Folded stacks have no lines, which are slow to read. */
+	enum naming inlined = request->export == TALLY_EXPORT_FOLDED ? NAME_INLINED : NAME_LINES;
 	if (!request->load.filtered && !gprof)
-		name_places(profile,
-			    request->query.inlined && request->export != TALLY_EXPORT_FOLDED);
+		name_places(profile, request->query.inlined ? inlined : NAME_FUNCTIONS);
 	struct tally_export_options options = {
 		.size = sizeof(options),
 		.inlined = request->query.inlined,
