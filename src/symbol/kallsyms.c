@@ -21,38 +21,39 @@ static uint64_t parse_address(char *line, char **end)
 	uint64_t address = 0;
 	char *at = line;
 	for (; digits[(uint8_t)*at]; at++)
-		address = address << 4 | (digits[(uint8_t)*at] - 1U);
+		address = address * 16 + digits[(uint8_t)*at] - 1;
 	*end = at;
 	return at - line == 16 && *at == ' ' ? address : strtoull(line, end, 16);
 }
 
-/*
- * A line is "ADDRESS TYPE NAME", perhaps with a tab and "[MODULE]". It is rearranged in place so
- * that the type is just before the name, and the module or "" just after it.
- */
+/* A line is "ADDRESS TYPE NAME", perhaps with a tab and "[MODULE]". Few are ever asked about. */
 static void add_line(struct tl_kallsyms *kallsyms, char *line, char *end)
 {
 	char *at;
 	*end = '\0';
 	uint64_t address = parse_address(line, &at);
-	if (at == line || end - at < 4 || at[0] != ' ' || at[2] != ' ')
+	if (at == line || end - at < 4 || at[0] != ' ' || at[1] == ' ' || at[2] != ' ')
 		return;
-	while (isspace((unsigned char)end[-1]))
-		*--end = '\0';
-	char *name = at + 3;
-	size_t length = strcspn(name, " \t");
 	/* Arm's $x marks the start of code, not a function. */
-	if (!length || *name == '$' || !address)
+	if (address && !isspace((unsigned char)at[3]) && at[3] != '$')
+		tl_ranges_add(&kallsyms->symbols, address, address, at + 3,
+			      (uint32_t)kallsyms->symbols.count);
+}
+
+/* Rearranges a line, once, so that the type is just before the name, and the module or "" after. */
+static void split(struct tl_range *symbol)
+{
+	char *name = symbol->item, type = name[-2];
+	if (name[-1] != ' ')
 		return;
-	if (!name[length]) {
-		name = memmove(name - 1, name, length + 1);
-		name[-1] = at[1];
-	} else {
-		name[-1] = at[1];
+	for (char *end = strchr(name, '\0'); isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	size_t length = strcspn(name, " \t");
+	if (name[length])
 		name[length] = '\0';
-	}
-	tl_ranges_add(&kallsyms->symbols, address, address, name,
-		      (uint32_t)kallsyms->symbols.count);
+	else
+		symbol->item = name = memmove(name - 1, name, length + 1);
+	name[-1] = type;
 }
 
 const char *tl_kallsyms_owner(const struct tl_range *symbol)
@@ -69,21 +70,19 @@ static bool is_code(const char *name)
 }
 
 /* The list has no sizes. A symbol ends at the next one, and the last of a module with its page. */
-static void set_ends(struct tl_ranges *symbols)
+static const struct tl_range *symbol_at(struct tl_kallsyms *kallsyms, size_t index)
 {
-	const struct tl_range *next = NULL;
-	const char *next_owner = "";
-	for (size_t i = symbols->count; i--;) {
-		struct tl_range *symbol = &symbols->all[i];
-		const char *owner = tl_kallsyms_owner(symbol);
-		if (is_code(symbol->item)) {
-			symbol->end = next ? next->start : UINT64_MAX;
-			if (!next || strcmp(owner, next_owner) != 0)
-				symbol->end = TL_MIN(symbol->end, symbol->start | (PAGE - 1));
-		}
-		next = symbol;
-		next_owner = owner;
-	}
+	struct tl_range *symbol = &kallsyms->symbols.all[index];
+	struct tl_range *next = index + 1 < kallsyms->symbols.count ? symbol + 1 : NULL;
+	split(symbol);
+	if (symbol->end > symbol->start || !is_code(symbol->item))
+		return symbol;
+	if (next)
+		split(next);
+	symbol->end = next ? next->start : UINT64_MAX;
+	if (!next || strcmp(tl_kallsyms_owner(symbol), tl_kallsyms_owner(next)) != 0)
+		symbol->end = TL_MIN(symbol->end, symbol->start | (PAGE - 1));
+	return symbol;
 }
 
 struct tl_kallsyms *tl_kallsyms_read(const char *path)
@@ -102,7 +101,6 @@ struct tl_kallsyms *tl_kallsyms_read(const char *path)
 	kallsyms->hidden = size && !kallsyms->symbols.count && kallsyms->text[0] == '0';
 	/* Of aliases the last gets the extent, as in perf. The ranges never overlap. */
 	tl_ranges_sort(&kallsyms->symbols);
-	set_ends(&kallsyms->symbols);
 	return kallsyms;
 }
 
@@ -115,20 +113,27 @@ void tl_kallsyms_free(struct tl_kallsyms *kallsyms)
 	free(kallsyms);
 }
 
-uint64_t tl_kallsyms_address(const struct tl_kallsyms *kallsyms, const char *name)
+const struct tl_range *tl_kallsyms_find(struct tl_kallsyms *kallsyms, uint64_t address)
+{
+	size_t count = tl_ranges_up_to(&kallsyms->symbols, address);
+	const struct tl_range *symbol = count ? symbol_at(kallsyms, count - 1) : NULL;
+	return symbol && address < symbol->end ? symbol : NULL;
+}
+
+uint64_t tl_kallsyms_address(struct tl_kallsyms *kallsyms, const char *name)
 {
 	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
-		const struct tl_range *symbol = &kallsyms->symbols.all[i];
+		const struct tl_range *symbol = symbol_at(kallsyms, i);
 		if (strcmp(symbol->item, name) == 0 && !*tl_kallsyms_owner(symbol))
 			return symbol->start;
 	}
 	return 0;
 }
 
-uint64_t tl_kallsyms_start(const struct tl_kallsyms *kallsyms, const char *owner)
+uint64_t tl_kallsyms_start(struct tl_kallsyms *kallsyms, const char *owner)
 {
 	for (size_t i = 0; i < kallsyms->symbols.count; i++) {
-		const struct tl_range *symbol = &kallsyms->symbols.all[i];
+		const struct tl_range *symbol = symbol_at(kallsyms, i);
 		if (symbol->end > symbol->start && strcmp(tl_kallsyms_owner(symbol), owner) == 0)
 			return symbol->start;
 	}

@@ -8,18 +8,20 @@ struct tl_kallsyms {
 	int errnum;  /* of reading it */
 	bool hidden; /* all its addresses are zero */
 	char *text;
-	struct tl_ranges symbols; /* items are names; what is not code is an empty range */
+	struct tl_ranges symbols; /* each gets its name and its end when first asked about */
 };
 
 /* NULL only without memory. */
 struct tl_kallsyms *tl_kallsyms_read(const char *path);
 void tl_kallsyms_free(struct tl_kallsyms *kallsyms);
 
+/* The code over an address, whose item is its name, or NULL. */
+const struct tl_range *tl_kallsyms_find(struct tl_kallsyms *kallsyms, uint64_t address);
 /* The symbol's module, as "[ext4]", or "" for the kernel proper. */
 const char *tl_kallsyms_owner(const struct tl_range *symbol);
 /* The address of a symbol of the kernel proper, or 0. */
-uint64_t tl_kallsyms_address(const struct tl_kallsyms *kallsyms, const char *name);
+uint64_t tl_kallsyms_address(struct tl_kallsyms *kallsyms, const char *name);
 /* The lowest address of a module's code, or 0. */
-uint64_t tl_kallsyms_start(const struct tl_kallsyms *kallsyms, const char *owner);
+uint64_t tl_kallsyms_start(struct tl_kallsyms *kallsyms, const char *owner);
 
 #endif

@@ -53,7 +53,7 @@ static struct tl_kallsyms *read_once(struct tl_kallsyms **slot, const char *path
 }
 
 /* The kernel's mapping is named for a symbol, such as _text, and has its address as the offset. */
-static const char *relocate_core(struct tl_module *module, const struct tl_kallsyms *kallsyms,
+static const char *relocate_core(struct tl_module *module, struct tl_kallsyms *kallsyms,
 				 bool same_boot)
 {
 	const char *anchor = module->path + strlen(KERNEL);
@@ -67,7 +67,7 @@ static const char *relocate_core(struct tl_module *module, const struct tl_kalls
 	return NULL;
 }
 
-static const char *check_module(const struct tl_module *module, const struct tl_kallsyms *kallsyms)
+static const char *check_module(const struct tl_module *module, struct tl_kallsyms *kallsyms)
 {
 	uint64_t start = tl_kallsyms_start(kallsyms, module->name);
 	return start - module->first.start < PAGE ? NULL : "it is not loaded where it was recorded";
@@ -146,9 +146,9 @@ bool tl_kernel_symbol(struct tl_module *module, uint64_t address, struct tl_rang
 {
 	if (module->file.elf)
 		return tl_elf_symbol(module, address, symbol);
-	const struct tl_kallsyms *kallsyms = module->kallsyms;
-	const struct tl_range *found =
-		tl_ranges_find(kallsyms ? &kallsyms->symbols : &module->table, address);
+	struct tl_kallsyms *kallsyms = module->kallsyms;
+	const struct tl_range *found = kallsyms ? tl_kallsyms_find(kallsyms, address)
+						: tl_ranges_find(&module->table, address);
 	if (found && kallsyms) {
 		/* The kernel's mapping may span modules, which lie elsewhere in each boot. */
 		const char *owner = tl_kallsyms_owner(found);
