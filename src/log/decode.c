@@ -11,8 +11,8 @@ void tl_decoder_clear(struct tl_decoder *decoder)
 }
 
 /* 0 if the body ends before it. */
-static uint64_t word_at(const struct tl_decoder *decoder, const struct tl_frame *frame,
-			size_t offset)
+static inline uint64_t word_at(const struct tl_decoder *decoder, const struct tl_frame *frame,
+			       size_t offset)
 {
 	struct tl_cursor in = tl_cursor(frame->body, frame->size, decoder->swap);
 	tl_take(&in, offset, 1);
@@ -263,10 +263,12 @@ static bool decode_from_tool(struct tl_decoder *decoder, struct tl_cursor in)
 
 bool tl_decode(struct tl_decoder *decoder, const struct tl_frame *frame, size_t event)
 {
-	/* Copying is several times faster than the string instruction that would clear it. */
+	/* To clear it, or to copy over 256 bytes at once, GCC takes a slow string instruction. */
 	static const struct tally_log_record blank = {.pid = -1, .tid = -1, .cpu = -1};
 	struct tally_log_record *record = &decoder->record;
-	memcpy(record, &blank, sizeof(blank));
+	memcpy(record, &blank, offsetof(struct tally_log_record, sample));
+	memcpy(&record->sample, &blank.sample,
+	       sizeof(blank) - offsetof(struct tally_log_record, sample));
 	record->type = frame->type;
 	record->misc = frame->misc;
 	record->event = event;

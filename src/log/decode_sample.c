@@ -2,6 +2,12 @@
 #include "base/util.h"
 #include "log/decode.h"
 
+enum {
+	HEAD_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+		      PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
+		      PERF_SAMPLE_PERIOD
+};
+
 /* Words in place where that can be, or else a copy that is aligned and in our byte order. */
 static const uint64_t *take_words(struct tl_decoder *decoder, struct tl_cursor *in, uint64_t count)
 {
@@ -132,7 +138,7 @@ static void take_tail(const struct perf_event_attr *attr, struct tl_cursor *in,
 		sample->cgroup = tl_take64(in);
 }
 
-static void take_head(const struct perf_event_attr *attr, struct tl_cursor *in,
+static void take_head(const struct perf_event_attr *attr, struct tl_cursor *restrict in,
 		      struct tally_log_record *record)
 {
 	uint64_t type = attr->sample_type;
@@ -171,6 +177,8 @@ bool tl_decode_sample(struct tl_decoder *decoder, const struct perf_event_attr *
 	decoder->record.kind = TALLY_LOG_SAMPLE;
 	decoder->words.size = 0;
 	take_head(attr, in, &decoder->record);
+	if (!(type & ~(uint64_t)HEAD_FIELDS))
+		return !in->overrun;
 	if (type & PERF_SAMPLE_READ)
 		take_values(decoder, attr->read_format, in);
 	if (type & PERF_SAMPLE_CALLCHAIN) {

@@ -7,6 +7,8 @@
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
 	UNPACK_SIZE = 128 << 10,
+	LARGE_RECORD = 1024,
+	RECORDS_AHEAD = 2,
 };
 
 void tl_unpacker_clear(struct tl_unpacker *unpacker)
@@ -17,7 +19,8 @@ void tl_unpacker_clear(struct tl_unpacker *unpacker)
 }
 
 /* Gives the size of the whole record. */
-static uint32_t take_header(const struct tally_log *log, const char *bytes, struct tl_frame *frame)
+static inline uint32_t take_header(const struct tally_log *log, const char *bytes,
+				   struct tl_frame *frame)
 {
 	struct tl_cursor in = tl_log_cursor(log, bytes, HEADER_SIZE);
 	frame->type = tl_take32(&in);
@@ -169,6 +172,9 @@ static struct tally_error *next_stored(struct tally_log *log, struct tl_frame *f
 	}
 	frame->body = bytes + HEADER_SIZE;
 	source->position += size + beyond;
+	/* Large records defeat the CPU's own prefetching, but mostly have one size. */
+	if (size > LARGE_RECORD && tl_source_left(source) > RECORDS_AHEAD * size)
+		__builtin_prefetch(tl_source_peek(source, 1) + RECORDS_AHEAD * size);
 	tl_source_release(source);
 	return NULL;
 }

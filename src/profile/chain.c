@@ -117,8 +117,8 @@ static struct tally_error *push_callers(struct tl_feed *feed, const struct tally
 	return NULL;
 }
 
-static struct cached_place *place_of(struct tally_profile *profile, struct tl_walker *walker,
-				     const struct frame *frame)
+static inline struct cached_place *place_of(struct tally_profile *profile, struct tl_walker *walker,
+					    const struct frame *frame)
 {
 	/* 0 is the version of an empty entry. */
 	uint64_t version = frame->space ? frame->space->version + 2 : 1;
@@ -139,9 +139,21 @@ static uint32_t extend(struct tally_profile *profile, uint32_t caller, uint32_t 
 	return place == TL_NONE ? TL_NONE : TL_INTERN(&profile->stacks, &stack, sizeof(stack));
 }
 
+static uint32_t stack_of(struct tally_profile *profile, struct cached_place *cached,
+			 uint32_t caller)
+{
+	if (cached->last.stack == TL_NONE || cached->last.caller != caller) {
+		cached->last.caller = caller;
+		cached->last.stack = extend(profile, caller, cached->place);
+	}
+	return cached->last.stack;
+}
+
 static uint32_t intern_frames(struct tally_profile *profile, struct tl_walker *walker,
 			      struct trail *trail, uint32_t stack)
 {
+	if (walker->count == 1)
+		return stack_of(profile, place_of(profile, walker, walker->frames), stack);
 	if (trail->root != stack)
 		trail->depth = 0;
 	trail->root = stack;
@@ -153,11 +165,7 @@ static uint32_t intern_frames(struct tally_profile *profile, struct tl_walker *w
 			stack = trail->steps[depth].stack;
 			continue;
 		}
-		if (cached->last.stack == TL_NONE || cached->last.caller != stack) {
-			cached->last.caller = stack;
-			cached->last.stack = extend(profile, stack, place);
-		}
-		stack = cached->last.stack;
+		stack = stack_of(profile, cached, stack);
 		if (stack == TL_NONE)
 			break;
 		if (depth < TRAIL_DEPTH) {
@@ -170,20 +178,21 @@ static uint32_t intern_frames(struct tally_profile *profile, struct tl_walker *w
 }
 
 struct tally_error *tl_feed_stack(struct tally_profile *profile,
-				  const struct tally_log_record *record, uint32_t thread,
-				  uint32_t *stack)
+				  const struct tally_log_record *record, uint32_t *stack)
 {
 	struct tl_feed *feed = profile->feed;
 	if (!feed->walker && !(feed->walker = calloc(1, sizeof(*feed->walker))))
 		return tl_no_memory();
 	struct tl_walker *walker = feed->walker;
-	walker->user = tl_symbols_space(feed->symbols, (uint32_t)record->pid);
-	walker->kernel = tl_symbols_space(feed->symbols, TL_KERNEL_PID);
+	walker->user = feed->current.user;
+	walker->kernel = feed->current.kernel;
 	walker->count = 0;
 	push(walker, record->sample.ip, space_of_mode(walker, record->misc, record->sample.ip));
 
 	enum tally_log_cut cut = TALLY_LOG_NOT_CUT;
-	if (!profile->options.flat)
+	const struct tally_log_sample *sample = &record->sample;
+	if (!profile->options.flat &&
+	    (sample->chain_length || sample->stack || sample->branch_count || sample->cut))
 		TL_TRY(push_callers(feed, record, &cut));
 	uint32_t root = TL_NONE;
 	if (cut) {
@@ -193,7 +202,8 @@ struct tally_error *tl_feed_stack(struct tally_profile *profile,
 		profile->cuts[cut]++;
 		profile->info.cut++;
 	}
-	*stack = intern_frames(profile, walker, &walker->trails[thread % TRAILS], root);
+	*stack = intern_frames(profile, walker, &walker->trails[feed->current.thread % TRAILS],
+			       root);
 	profile->info.stack_count = profile->stacks.count;
 	profile->info.has_callers |= walker->count > 1 || cut;
 	return *stack == TL_NONE ? tl_no_memory() : NULL;

@@ -81,7 +81,7 @@ static struct tally_error *learn_origin(struct tally_profile *profile)
 /* The other members of a group are read with their leader's samples. */
 static struct tally_error *weigh_members(struct tally_profile *profile,
 					 const struct tally_log_record *record,
-					 struct tally_profile_weight weight)
+					 struct tally_profile_weight *weight)
 {
 	const struct tl_feed *feed = profile->feed;
 	for (size_t i = 0; i < record->sample.value_count; i++) {
@@ -89,10 +89,10 @@ static struct tally_error *weigh_members(struct tally_profile *profile,
 		if (value->event == record->event || value->event >= feed->event_count)
 			continue;
 		const struct tl_feed_event *member = &feed->events[value->event];
-		weight.event = member->event;
-		weight.amount = (struct tally_profile_amount){.period = value->delta};
+		weight->event = member->event;
+		weight->amount = (struct tally_profile_amount){.period = value->delta};
 		if (member->event != TL_NONE && !member->samples_itself && value->delta)
-			TL_TRY(tl_profile_weigh(profile, &weight));
+			TL_TRY(tl_profile_weigh(profile, weight));
 	}
 	return NULL;
 }
@@ -102,15 +102,19 @@ static struct tally_error *weigh_sample(struct tally_profile *profile,
 {
 	const struct tally_log_sample *sample = &record->sample;
 	const struct tl_feed_event *meaning = &profile->feed->events[record->event];
+	const struct tl_feed_task *task = &profile->feed->current;
+	if (!task->known || task->pid != record->pid || task->tid != record->tid)
+		TL_TRY(tl_feed_enter(profile, record->pid, record->tid));
 	struct tally_profile_weight weight = {
 		.event = meaning->event,
+		.thread = task->thread,
 		.core_type = meaning->core_type,
 		.cpu = profile->options.by_cpu ? TL_MAX(record->cpu, -1) : -1,
 		.amount = {.samples = 1, .period = sample->period},
 	};
-	TL_TRY(tl_profile_slot(profile, ns, &weight.slot));
-	TL_TRY(tl_feed_thread(profile, record->pid, record->tid, &weight.thread));
-	TL_TRY(tl_feed_stack(profile, record, weight.thread, &weight.stack));
+	if (profile->info.slot_ns)
+		TL_TRY(tl_profile_slot(profile, ns, &weight.slot));
+	TL_TRY(tl_feed_stack(profile, record, &weight.stack));
 	TL_TRY(tl_profile_weigh(profile, &weight));
 
 	struct tl_profile_event *event = &profile->events[weight.event];
@@ -118,7 +122,7 @@ static struct tally_error *weigh_sample(struct tally_profile *profile,
 		event->enabled_ns = sample->enabled_ns;
 		event->running_ns = sample->running_ns;
 	}
-	return weigh_members(profile, record, weight);
+	return weigh_members(profile, record, &weight);
 }
 
 static struct tally_error *add_sample(struct tally_profile *profile,
@@ -149,9 +153,10 @@ static struct tally_error *add_record(struct tally_profile *profile,
 				      const struct tally_log_record *record)
 {
 	struct tl_feed *feed = profile->feed;
-	switch (record->kind) {
-	case TALLY_LOG_SAMPLE:
+	if (record->kind == TALLY_LOG_SAMPLE)
 		return add_sample(profile, record);
+	feed->current.known = false;
+	switch (record->kind) {
 	case TALLY_LOG_MAP:
 	case TALLY_LOG_KERNEL_SYMBOL:
 	case TALLY_LOG_BUILD_ID:

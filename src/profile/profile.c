@@ -119,8 +119,12 @@ struct tally_error *tl_profile_settle_weights(struct tally_profile *profile)
 		homes[i] = tl_pool_home(pool, &profile->waiting[i], WEIGHT_KEY_SIZE);
 		__builtin_prefetch(&pool->slots[homes[i]]);
 	}
-	for (size_t i = 0; pool->count && i < count; i++)
-		__builtin_prefetch(&items[TL_MAX(pool->slots[homes[i]], 1) - 1]);
+	for (size_t i = 0; pool->count && i < count; i++) {
+		const struct tally_profile_weight *item =
+			&items[TL_MAX(pool->slots[homes[i]], 1) - 1];
+		__builtin_prefetch(item);
+		__builtin_prefetch(&item->amount.period);
+	}
 	for (size_t i = 0; i < count; i++)
 		TL_TRY(add_to(pool, profile->waiting[i]));
 	return NULL;
@@ -159,9 +163,6 @@ static struct tally_error *widen_slots(struct tally_profile *profile)
 struct tally_error *tl_profile_slot(struct tally_profile *profile, uint64_t ns, uint32_t *slot)
 {
 	struct tally_profile_info *info = &profile->info;
-	*slot = 0;
-	if (!info->slot_ns)
-		return NULL;
 	ns = TL_MIN(ns, INT64_MAX);
 	while (ns / info->slot_ns >= profile->options.time_slots)
 		TL_TRY(widen_slots(profile));

@@ -61,6 +61,14 @@ enum {
 	TL_WEIGHT_BATCH = 64,
 };
 
+/* Whose the latest sample was. Any other kind of record may change these. */
+struct tl_feed_task {
+	bool known;
+	int32_t pid, tid;
+	uint32_t thread;
+	const struct tl_space *user, *kernel;
+};
+
 /* The log that is being added. */
 struct tl_feed {
 	const struct tally_log *log; /* NULL for live records */
@@ -71,6 +79,7 @@ struct tl_feed {
 	struct tl_feed_module *modules;
 	size_t event_count, module_count;
 	struct tl_map tasks, processes;
+	struct tl_feed_task current;
 	int32_t exited[TL_LATE_TASKS]; /* a ring of tids, which samples may still name */
 	size_t exit_count;
 	bool sampled;
@@ -133,7 +142,7 @@ struct tally_error *tl_profile_keep(struct tally_profile *profile, const char **
 struct tally_error *tl_profile_weigh(struct tally_profile *profile,
 				     const struct tally_profile_weight *weight);
 struct tally_error *tl_profile_settle_weights(struct tally_profile *profile);
-/* The slot of a time since the log's first sample. Widens the slots if need be. */
+/* For a profile with slots: that of a time since the log's first sample. It may widen them. */
 struct tally_error *tl_profile_slot(struct tally_profile *profile, uint64_t ns, uint32_t *slot);
 
 /* feed.c */
@@ -148,8 +157,8 @@ struct tally_error *tl_feed_learn_events(struct tally_profile *profile);
 /* tasks.c */
 struct tally_error *tl_feed_task_record(struct tally_profile *profile,
 					const struct tally_log_record *record);
-struct tally_error *tl_feed_thread(struct tally_profile *profile, int32_t pid, int32_t tid,
-				   uint32_t *thread);
+/* Makes a task the feed's current one, and a thread of the profile. */
+struct tally_error *tl_feed_enter(struct tally_profile *profile, int32_t pid, int32_t tid);
 
 /* places.c */
 struct tally_error *tl_feed_map(struct tl_feed *feed, const struct tally_log_record *record);
@@ -158,10 +167,9 @@ uint32_t tl_profile_place(struct tally_profile *profile, uint32_t module, uint64
 uint32_t tl_feed_place(struct tally_profile *profile, const struct tl_space *space,
 		       uint64_t address);
 
-/* chain.c */
+/* chain.c: for a sample of the current task. */
 struct tally_error *tl_feed_stack(struct tally_profile *profile,
-				  const struct tally_log_record *record, uint32_t thread,
-				  uint32_t *stack);
+				  const struct tally_log_record *record, uint32_t *stack);
 
 /* filter.c */
 void tl_filter_free(struct tl_filter *filter);

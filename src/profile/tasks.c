@@ -123,10 +123,11 @@ struct tally_error *tl_feed_task_record(struct tally_profile *profile,
 	return NULL;
 }
 
-struct tally_error *tl_feed_thread(struct tally_profile *profile, int32_t pid, int32_t tid,
-				   uint32_t *thread)
+struct tally_error *tl_feed_enter(struct tally_profile *profile, int32_t pid, int32_t tid)
 {
-	struct task *task = find_or_add(profile->feed, pid, tid);
+	struct tl_feed *feed = profile->feed;
+	feed->current.known = false;
+	struct task *task = find_or_add(feed, pid, tid);
 	if (!task)
 		return tl_no_memory();
 	if (task->thread == TL_NONE) {
@@ -141,6 +142,13 @@ struct tally_error *tl_feed_thread(struct tally_profile *profile, int32_t pid, i
 		task->thread = (uint32_t)info->thread_count - 1;
 		TL_TRY(name_thread(profile, task));
 	}
-	*thread = task->thread;
+	feed->current = (struct tl_feed_task){
+		.known = true,
+		.pid = pid,
+		.tid = tid,
+		.thread = task->thread,
+		.user = tl_symbols_space(feed->symbols, (uint32_t)pid),
+		.kernel = tl_symbols_space(feed->symbols, TL_KERNEL_PID),
+	};
 	return NULL;
 }
