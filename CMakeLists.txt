@@ -30,7 +30,7 @@ endif()
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
-set(profile_libraries dw elf iberty lzma zstd z m)
+set(profile_libraries dw elf iberty deflate lzma zstd z m)
 add_link_options(-Wl,--as-needed)
 
 add_subdirectory(src)

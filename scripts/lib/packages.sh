@@ -13,6 +13,7 @@ declare -A package_sets=(
 		libdw-dev elfutils-devel <elfutils/libdw.h>
 		libelf-dev elfutils-libelf-devel <libelf.h>
 		libiberty-dev binutils-devel <libiberty/demangle.h>
+		libdeflate-dev libdeflate-devel <libdeflate.h>
 		liblzma-dev xz-devel <lzma.h>
 		libzstd-dev libzstd-devel <zstd.h>
 		zlib1g-dev zlib-devel <zlib.h>

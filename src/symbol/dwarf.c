@@ -3,6 +3,7 @@
 #include "symbol/parts.h"
 
 #include <dwarf.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
 #include <zstd.h>
@@ -33,19 +34,35 @@ static bool is_unused(const char *name)
 	return false;
 }
 
-/* elfutils knows zstd only from 0.189 on, and then only if it was built so. */
-static void unpack_zstd(struct tl_image *image, Elf_Scn *section, GElf_Shdr *header)
+static bool decompress(const GElf_Chdr *packing, const char *packed, size_t size, void *plain)
+{
+	if (packing->ch_type == COMPRESSED_WITH_ZSTD)
+		return ZSTD_decompress(plain, packing->ch_size, packed, size) == packing->ch_size;
+	struct libdeflate_decompressor *inflater =
+		packing->ch_type == ELFCOMPRESS_ZLIB ? libdeflate_alloc_decompressor() : NULL;
+	if (!inflater)
+		return false;
+	enum libdeflate_result result =
+		libdeflate_zlib_decompress(inflater, packed, size, plain, packing->ch_size, NULL);
+	libdeflate_free_decompressor(inflater);
+	return result == LIBDEFLATE_SUCCESS;
+}
+
+/*
+ * elfutils knows zstd only from 0.189 on, and then only if it was built so. Its zlib takes over
+ * twice as long as libdeflate. What fails here is left to it.
+ */
+static void unpack(struct tl_image *image, Elf_Scn *section, GElf_Shdr *header)
 {
 	GElf_Chdr packing;
 	Elf_Data *data = elf_getdata(section, NULL);
 	size_t lead = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	if (!data || !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD ||
-	    data->d_size < lead || packing.ch_size / 1024 > data->d_size)
+	if (!data || !gelf_getchdr(section, &packing) || data->d_size < lead ||
+	    packing.ch_size / 1024 > data->d_size)
 		return;
 	void *plain = malloc(packing.ch_size);
 	if (!plain || !tl_image_keep(image, plain) ||
-	    ZSTD_decompress(plain, packing.ch_size, (char *)data->d_buf + lead,
-			    data->d_size - lead) != packing.ch_size)
+	    !decompress(&packing, (char *)data->d_buf + lead, data->d_size - lead, plain))
 		return;
 	data->d_buf = plain;
 	data->d_size = packing.ch_size;
@@ -73,7 +90,7 @@ static Dwarf *begin(struct tl_image *image)
 		if (is_unused(name) || strcmp(name, ".gnu_debugaltlink") == 0)
 			hide(section, &header);
 		else if ((header.sh_flags & SHF_COMPRESSED) && strncmp(name, ".debug_", 7) == 0)
-			unpack_zstd(image, section, &header);
+			unpack(image, section, &header);
 	}
 	Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 	if (dwarf) {

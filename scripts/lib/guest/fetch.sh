@@ -3,7 +3,7 @@
 # package state. A part appears in the cache whole or not at all.
 
 sysroot_packages=(busybox-static linux-perf libc6-dev libcmocka-dev libjansson-dev libpfm4-dev
-	libiberty-dev liblzma-dev
+	libiberty-dev liblzma-dev libdeflate-dev
 	libdw-dev libelf-dev libzstd-dev zlib1g-dev libtraceevent-dev libncurses-dev libcapstone-dev)
 disk_modules=(virtio virtio_ring virtio_mmio virtio_blk)
 
