@@ -138,7 +138,7 @@ static void print_text(const struct tally_listing *listing, const struct request
 		     "  PMU/event=0xc2,umask=1/             a PMU's own terms\n"
 		     "  0xc2~umask=1~system=1               attributes; -v shows each event's\n"
 		     "  mem:0x404040/8:w                    a breakpoint: r, w, rw or x");
-	fflush(stdout);
+	flush_or_fail(stdout, "standard output");
 	const char *note;
 	for (size_t i = 0; (note = tally_listing_note(listing, i)); i++)
 		put_note(stderr, note);

@@ -81,6 +81,7 @@ static int dispatch(int argc, char **argv)
 /* The locale is never set: output is the same everywhere. */
 int main(int argc, char **argv)
 {
+	survive_size_limit();
 	int status = dispatch(argc, argv);
 	flush_or_fail(stdout, "standard output");
 	return status;

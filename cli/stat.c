@@ -6,6 +6,7 @@
 #include "stat/plan.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static void print_plan(struct session *session)
 {
@@ -71,7 +72,8 @@ static int count(struct session *session)
 		result_note(&result, "%s", deaf->message);
 	if (session->waiter.listener)
 		result_add_regions(&result, session->waiter.listener);
-	report_result(&session->report, &result);
+	if (!report_result(&session->report, &result))
+		exit(EXIT_OWN_FAILURE);
 	int status = result.exit.status;
 	if (!result.has_exit && request_counts_command(request))
 		status = 128 +

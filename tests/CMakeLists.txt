@@ -8,7 +8,7 @@ target_compile_definitions(test_support PRIVATE
 
 # Everything that a test may start.
 add_custom_target(test_programs)
-add_dependencies(test_programs tally)
+add_dependencies(test_programs tally pmcstat)
 
 function(add_programs pattern prefix library)
   file(GLOB sources CONFIGURE_DEPENDS ${pattern})
@@ -45,7 +45,6 @@ foreach(source ${tests})
   endif()
   if(name MATCHES "pmc")
     target_link_libraries(${name} PRIVATE pmc)
-    add_dependencies(${name} pmcstat)
   endif()
   if(name MATCHES "perfmon")
     target_link_libraries(${name} PRIVATE perfmon_objects test_support)

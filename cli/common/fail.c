@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,8 +91,30 @@ char *formatted(const char *format, ...)
 	return allocated(length < 0 ? NULL : text);
 }
 
+bool flush_or_complain(FILE *out, const char *name)
+{
+	if (fflush(out) == 0 && !ferror(out))
+		return true;
+	char message[1024];
+	snprintf(message, sizeof(message), "cannot write to %s: %s", name, strerror(errno));
+	print_error(&(struct tally_error){.message = message});
+	return false;
+}
+
 void flush_or_fail(FILE *out, const char *name)
 {
-	if (fflush(out) != 0 || ferror(out))
-		fail("cannot write to %s: %s", name, strerror(errno));
+	if (!flush_or_complain(out, name))
+		exit(EXIT_OWN_FAILURE);
+}
+
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+/* A handler, unlike SIG_IGN, does not pass to the commands that we run. */
+void survive_size_limit(void)
+{
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
 }

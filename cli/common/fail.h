@@ -32,5 +32,10 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const cha
 
 /* Exits if anything written to the stream was lost. */
 void flush_or_fail(FILE *out, const char *name);
+/* The same message, and false in place of the exit. */
+bool flush_or_complain(FILE *out, const char *name);
+
+/* Makes a write past 'ulimit -f' fail as on a full disk, and not kill this process. */
+void survive_size_limit(void);
 
 #endif

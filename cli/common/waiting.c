@@ -1,6 +1,7 @@
 #include "common/waiting.h"
 
 #include "common/fail.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -133,4 +134,24 @@ const struct tally_exit *waiter_end(struct waiter *waiter, struct tally_command 
 			return exit;
 		waiter_sleep(waiter, command, deadline);
 	}
+}
+
+static bool runs_on(struct tally_command *command)
+{
+	const struct tally_exit *exit;
+	check(tally_command_wait(command, false, &exit));
+	return !exit;
+}
+
+void waiter_give_up(struct waiter *waiter, struct tally_command *command, bool measured)
+{
+	if (command && measured && runs_on(command)) {
+		put_note(stderr, "the command runs on unmeasured; Ctrl-C ends it");
+		fflush(stderr);
+		while (runs_on(command) && !waiter_interrupted(waiter, command))
+			waiter_sleep(waiter, command, NEVER);
+	}
+	if (command && runs_on(command) && !waiter_end(waiter, command))
+		put_note(stderr, "the command outlived SIGTERM, and runs on");
+	exit(EXIT_OWN_FAILURE);
 }

@@ -49,6 +49,12 @@ bool waiter_interrupted(const struct waiter *waiter, const struct tally_command 
 /* Sends SIGTERM and waits a second at most. NULL if the command runs on. */
 const struct tally_exit *waiter_end(struct waiter *waiter, struct tally_command *command);
 
+/*
+ * After a failure of our own, exits with no command left behind. The work of one that was being
+ * measured is worth more than its numbers, so it may finish; any other is ended.
+ */
+_Noreturn void waiter_give_up(struct waiter *waiter, struct tally_command *command, bool measured);
+
 uint64_t now_ns(void);
 
 #endif

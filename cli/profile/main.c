@@ -19,6 +19,7 @@ int main(int argc, char **argv)
 {
 	if (argc < 2)
 		fail_with_fix("run 'tally --help'", "tally-profile is a part of tally");
+	survive_size_limit();
 	int status = dispatch(argc - 1, argv + 1);
 	flush_or_fail(stdout, "standard output");
 	return status;

@@ -98,7 +98,6 @@ static void start(struct recording *recording, int argc, char **argv)
 		check(waiter_listen(&recording->waiter, &markers));
 		recording->command = waiter_spawn(&recording->waiter, request->command);
 	}
-	signal(SIGXFSZ, SIG_IGN);
 
 	pid_t child = recording->command ? tally_command_pid(recording->command) : 0;
 	struct tally_target target = chosen_target(&request->where, &child);
@@ -164,19 +163,15 @@ static struct tally_error *record(struct recording *recording)
 	return tally_recorder_finish(recording->recorder);
 }
 
-/* The work of a recorded command is worth more than its profile, so it may finish. */
-static void give_up(struct recording *recording, struct tally_error *error)
+static _Noreturn void give_up(struct recording *recording, struct tally_error *error)
 {
 	print_error(error);
 	tally_error_free(error);
 	tally_error_free(tally_meter_detach(tally_sampler_meter(recording->sampler)));
 	put_note(stderr, "recording has stopped; what was written is kept, and reads as an "
 			 "incomplete log");
-	if (!target_is_command(&recording->request.where) || command_ended(recording))
-		return;
-	put_note(stderr, "the command runs on unrecorded; Ctrl-C ends it");
-	while (!command_ended(recording))
-		waiter_sleep(&recording->waiter, recording->command, NEVER);
+	waiter_give_up(&recording->waiter, recording->command,
+		       target_is_command(&recording->request.where));
 }
 
 static int end_command(struct recording *recording)
@@ -202,22 +197,18 @@ int record_command(int argc, char **argv)
 	record_request_parse(argc, argv, &recording.request);
 	start(&recording, argc, argv);
 	struct tally_error *error = record(&recording);
-	bool failed = error;
-	if (failed) {
+	if (error)
 		give_up(&recording, error);
-	} else {
-		print_summary(&recording.request, recording.events,
-			      tally_recorder_totals(recording.recorder),
-			      tally_log_writer_size(recording.writer));
-		const char *note;
-		for (size_t i = 0; (note = tally_recorder_note(recording.recorder, i)); i++)
-			put_note(stderr, note);
-	}
-	if (!failed && recording.collector && !tally_collector_threads(recording.collector)) {
+	print_summary(&recording.request, recording.events,
+		      tally_recorder_totals(recording.recorder),
+		      tally_log_writer_size(recording.writer));
+	const char *note;
+	for (size_t i = 0; (note = tally_recorder_note(recording.recorder, i)); i++)
+		put_note(stderr, note);
+	bool failed = recording.collector && !tally_collector_threads(recording.collector);
+	if (failed)
 		fprintf(stderr, "%s: the collector ran in no thread, so the log has no samples\n",
 			program_name);
-		failed = true;
-	}
 	int status = end_command(&recording);
 	tally_listener_free(recording.waiter.listener);
 	tally_recorder_free(recording.recorder);

@@ -135,7 +135,8 @@ static void print_tables(struct top *top)
 		top->unread = true;
 		clearerr(stdout);
 	}
-	flush_or_fail(stdout, "standard output");
+	if (!flush_or_complain(stdout, "standard output"))
+		waiter_give_up(&top->waiter, top->command, false);
 }
 
 static void refresh_view(struct top *top)

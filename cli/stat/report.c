@@ -13,7 +13,7 @@ void report_open(struct report *report)
 	report->out = report->output.stream;
 }
 
-void report_result(struct report *report, const struct result *result)
+bool report_result(struct report *report, const struct result *result)
 {
 	static void (*const formats[])(struct report *, const struct result *) = {
 		report_text, report_json, report_csv, report_perf};
@@ -30,7 +30,7 @@ void report_result(struct report *report, const struct result *result)
 	report->results++;
 	report->notes = all.note_count;
 	result_clear_notes(&all);
-	flush_or_fail(report->out, report->output.name);
+	return flush_or_complain(report->out, report->output.name);
 }
 
 struct metric_view view_of(const struct report *report, const struct result *result,

@@ -18,7 +18,8 @@ struct report {
 
 /* Opens the output, unless it is open. */
 void report_open(struct report *report);
-void report_result(struct report *report, const struct result *result);
+/* False, after a message, if it cannot be written. */
+bool report_result(struct report *report, const struct result *result);
 
 /* The formats. */
 void report_text(struct report *report, const struct result *result);

@@ -76,7 +76,9 @@ static void report_interval(struct run *run, uint64_t now)
 	struct result interval = take_result(run, now);
 	if (run->request->cumulative)
 		result_add_interval(&run->sum, &interval);
-	report_result(&run->session->report, run->request->cumulative ? &run->sum : &interval);
+	if (!report_result(&run->session->report, run->request->cumulative ? &run->sum : &interval))
+		waiter_give_up(&run->session->waiter, run->command,
+			       request_counts_command(run->request));
 	result_clear(&interval);
 	run->laps++;
 	while (run->next_lap <= now)

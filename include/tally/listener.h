@@ -54,7 +54,7 @@ TALLY_API struct tally_error *tally_listener_collect(struct tally_listener *list
 
 /*
  * Regions, outer before inner: the sum first, then each thread. These return NULL past the end,
- * and what they return lasts until the next collection.
+ * and what they return lasts until the next serving or collection.
  */
 TALLY_API const struct tally_region *tally_listener_region(const struct tally_listener *listener,
 							   size_t index);

@@ -167,7 +167,7 @@ static struct tally_error *too_few_descriptors(const struct tally_meter *meter,
 				 places_counted == 1 ? "" : "s", need,
 				 (unsigned long long)limit.rlim_cur),
 			"raise the limit with 'ulimit -n %zu', or count fewer events",
-			(need + SPARE_DESCRIPTORS) * 2),
+			2 * TL_MAX(need + SPARE_DESCRIPTORS, (size_t)limit.rlim_cur)),
 		EMFILE);
 }
 

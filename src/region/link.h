@@ -19,7 +19,7 @@ enum tl_request {
 	TL_REQUEST_RESUME = 'r',
 	/* The answer is the folder of vendor tables, a NUL and the specs; both may be empty. */
 	TL_REQUEST_EVENTS = 'e',
-	TL_REQUEST_LEDGER = 'l' /* brings the ledger's descriptor */
+	TL_REQUEST_LEDGER = 'l' /* brings the ledger's descriptor, or none if there is no ledger */
 };
 
 enum {

@@ -7,19 +7,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
+enum {
+	LEDGERS_BETWEEN_SWEEPS = 64
+};
+
+struct held_ledger {
+	int fd;
+	pid_t writer; /* 0 if it is in a namespace that we cannot see */
+};
+
 struct tally_listener {
 	struct tally_listener_options options;
 	int fd;
 	char variable[64];
 	char *tables;
-	int *ledgers; /* not yet collected */
-	size_t ledger_count;
+	struct held_ledger *ledgers; /* not yet collected */
+	size_t ledger_count, arrivals;
 	struct tl_summary summary;
 };
 
@@ -28,6 +38,7 @@ struct call {
 	struct sockaddr_un from;
 	socklen_t from_length;
 	uid_t uid;
+	pid_t pid;
 	int fd;
 };
 
@@ -74,7 +85,7 @@ void tally_listener_free(struct tally_listener *listener)
 	if (!listener)
 		return;
 	for (size_t i = 0; i < listener->ledger_count; i++)
-		close(listener->ledgers[i]);
+		close(listener->ledgers[i].fd);
 	free(listener->ledgers);
 	free(listener->tables);
 	tl_close_at(&listener->fd);
@@ -114,6 +125,7 @@ static bool receive(const struct tally_listener *listener, struct call *call)
 		if (header->cmsg_type == SCM_CREDENTIALS) {
 			memcpy(&sender, CMSG_DATA(header), sizeof(sender));
 			call->uid = sender.uid;
+			call->pid = sender.pid;
 		}
 		for (size_t at = 0;
 		     header->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < header->cmsg_len;
@@ -137,6 +149,35 @@ static void describe_events(const struct tally_listener *listener, FILE *out)
 	}
 }
 
+static struct tally_error *add_ledger(struct tally_listener *listener, int fd)
+{
+	void *ledger = mmap(NULL, TL_LEDGER_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+	if (ledger == MAP_FAILED)
+		return tl_system_error(errno, "cannot read a program's regions");
+	struct tally_error *error = tl_summary_add(&listener->summary, ledger);
+	munmap(ledger, TL_LEDGER_SIZE);
+	return error;
+}
+
+/* Adds and closes the ledgers of all processes, or of those that are gone. */
+static struct tally_error *sweep(struct tally_listener *listener, bool all)
+{
+	struct tally_error *error = NULL;
+	size_t kept = 0;
+	for (size_t i = 0; i < listener->ledger_count; i++) {
+		struct held_ledger held = listener->ledgers[i];
+		if (error ||
+		    !(all || (held.writer && kill(held.writer, 0) < 0 && errno == ESRCH))) {
+			listener->ledgers[kept++] = held;
+			continue;
+		}
+		error = add_ledger(listener, held.fd);
+		close(held.fd);
+	}
+	listener->ledger_count = kept;
+	return error;
+}
+
 static struct tally_error *keep_ledger(struct tally_listener *listener, struct call *call)
 {
 	struct stat file;
@@ -146,13 +187,16 @@ static struct tally_error *keep_ledger(struct tally_listener *listener, struct c
 		return tl_notes_add(
 			&listener->summary.notes,
 			"the regions of some process are missing: its counts could not be "
-			"received, perhaps for lack of file descriptors");
-	int *kept = TL_PUSH(listener->ledgers, listener->ledger_count);
+			"shared, for lack of file descriptors or memory, or under a 'ulimit -f' "
+			"below %d MiB",
+			TL_LEDGER_SIZE >> 20);
+	struct held_ledger *kept = TL_PUSH(listener->ledgers, listener->ledger_count);
 	if (!kept)
 		return tl_no_memory();
-	*kept = call->fd;
+	*kept = (struct held_ledger){call->fd, call->pid};
 	call->fd = -1;
-	return NULL;
+	/* A command may start more processes than we have descriptors. */
+	return ++listener->arrivals % LEDGERS_BETWEEN_SWEEPS ? NULL : sweep(listener, false);
 }
 
 static struct tally_error *act(struct tally_listener *listener, struct call *call, FILE *answer)
@@ -200,22 +244,8 @@ struct tally_error *tally_listener_serve(struct tally_listener *listener)
 struct tally_error *tally_listener_collect(struct tally_listener *listener)
 {
 	TL_TRY(tally_listener_serve(listener));
-	struct tally_error *error = NULL;
-	for (size_t i = 0; i < listener->ledger_count; i++) {
-		TL_AUTO_CLOSE int fd = listener->ledgers[i];
-		void *ledger = error ? MAP_FAILED
-				     : mmap(NULL, TL_LEDGER_SIZE, PROT_READ, MAP_SHARED, fd, 0);
-		if (ledger == MAP_FAILED) {
-			error = error ? error
-				      : tl_system_error(errno, "cannot read a program's regions");
-			continue;
-		}
-		error = tl_summary_add(&listener->summary, ledger);
-		munmap(ledger, TL_LEDGER_SIZE);
-	}
-	listener->ledger_count = 0;
-	free(TL_TAKE(listener->ledgers));
-	return error ? error : tl_summary_finish(&listener->summary);
+	TL_TRY(sweep(listener, true));
+	return tl_summary_finish(&listener->summary);
 }
 
 const struct tally_region *tally_listener_region(const struct tally_listener *listener,

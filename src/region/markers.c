@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <tally/regions.h>
 
 enum {
@@ -117,8 +118,23 @@ static void try_markers(struct thread *thread)
 		memcpy(entry_at(0), trial, size);
 }
 
+/* Thousands of threads would take every descriptor, and the program could open no file. */
+static struct tally_error *leave_descriptors(void)
+{
+	struct rlimit limit = {0};
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (tl_watches_have_room(limit.rlim_cur / 2))
+		return NULL;
+	return tl_with_fix(tl_error(TALLY_ERROR_LIMIT,
+				    "a thread gets no counters once half of the program's %ju file "
+				    "descriptors are in use",
+				    (uintmax_t)limit.rlim_cur),
+			   "raise that limit with 'ulimit -n', or count fewer events");
+}
+
 static struct tally_error *attach(struct thread *thread)
 {
+	TL_TRY(leave_descriptors());
 	struct tally_meter_options options = {sizeof(options), .no_intervals = true};
 	TL_TRY(tally_meter_new(tl_process.events, &options, &thread->meter));
 	thread->meter->serves_regions = true;

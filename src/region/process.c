@@ -7,10 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <tally/origin.h>
 
@@ -91,16 +93,28 @@ static bool map_ledger(int fd)
 }
 
 /* The seal keeps the file from shrinking under the listener's mapping. */
+static bool share_ledger(int fd)
+{
+	struct rlimit size; /* a larger file would kill the program with SIGXFSZ */
+	return fd >= 0 && getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur >= TL_LEDGER_SIZE &&
+	       ftruncate(fd, TL_LEDGER_SIZE) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
+	       map_ledger(fd);
+}
+
 static bool join_listener(const char *name)
 {
 	TL_AUTO_FREE char *answer = calloc(1, TL_MAX_ANSWER + 2);
 	if (!answer || tl_link_ask(name, TL_REQUEST_EVENTS, -1, answer, TL_MAX_ANSWER) < 0)
 		return false;
 	const char *specs = answer + strlen(answer) + 1;
-	TL_AUTO_CLOSE int fd = *specs ? memfd_create("tally", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
-	if (fd < 0 || ftruncate(fd, TL_LEDGER_SIZE) < 0 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) < 0 || !map_ledger(fd))
+	if (!*specs)
 		return false;
+	TL_AUTO_CLOSE int fd = memfd_create("tally", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (!share_ledger(fd)) {
+		tl_close_at(&fd);
+		tl_link_ask(name, TL_REQUEST_LEDGER, -1, answer, 1);
+		return false;
+	}
 	tl_process_failed(list_events(*answer ? answer : NULL, specs, TALLY_EVENT_OPTIONAL));
 	count_events();
 	tl_link_ask(name, TL_REQUEST_LEDGER, fd, answer, 1);
@@ -179,6 +193,17 @@ static struct tally_error *choose_output(const char *pattern)
 	return errnum ? tl_system_error(errnum, "cannot write to %s", whole) : NULL;
 }
 
+/* Turns to the default file, because of an error that it frees. */
+static bool replace_output(struct tally_error *why)
+{
+	tl_process_note("TALLY_OUTPUT was not used: %s", why->message);
+	tally_error_free(why);
+	struct tally_error *error = choose_output(DEFAULT_OUTPUT);
+	bool replaced = !error;
+	tally_error_free(error);
+	return replaced;
+}
+
 static bool run_alone(void)
 {
 	const char *specs = variable("TALLY_EVENTS"), *metrics = variable("TALLY_METRICS");
@@ -186,11 +211,8 @@ static bool run_alone(void)
 	if ((!specs && !metrics && !output) || !map_ledger(-1))
 		return false;
 	struct tally_error *error = choose_output(output ? output : DEFAULT_OUTPUT);
-	if (error) {
-		tl_process_note("TALLY_OUTPUT was not used: %s", error->message);
-		tally_error_free(choose_output(DEFAULT_OUTPUT));
-	}
-	tally_error_free(error);
+	if (error)
+		replace_output(error);
 	if (tl_process_failed(choose_events(specs, metrics))) {
 		tally_metrics_free(TL_TAKE(tl_process.metrics));
 		tally_events_free(TL_TAKE(tl_process.events));
@@ -230,9 +252,28 @@ bool tl_process_decide(void)
 	return tl_process.state == TL_MARKERS_ON;
 }
 
+static void save_somewhere(void)
+{
+	struct tally_error *error = tl_process_save();
+	if (error && replace_output(error))
+		tally_error_free(tl_process_save());
+}
+
 /* After the program's atexit handlers and destructors, which may hold regions. */
 __attribute__((destructor(101))) static void save_at_exit(void)
 {
-	if (tl_process.state == TL_MARKERS_ON && tl_process.output)
-		tl_process_save();
+	if (tl_process.state != TL_MARKERS_ON || !tl_process.output)
+		return;
+	/* A closed pipe or a limit on file size must not change how the program ends. */
+	sigset_t fatal, before;
+	sigemptyset(&fatal);
+	sigaddset(&fatal, SIGPIPE);
+	sigaddset(&fatal, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &fatal, &before);
+	pthread_mutex_lock(&tl_process.lock);
+	save_somewhere();
+	pthread_mutex_unlock(&tl_process.lock);
+	while (sigtimedwait(&fatal, NULL, &(struct timespec){0}) > 0)
+		continue;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

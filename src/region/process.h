@@ -39,6 +39,6 @@ bool tl_process_failed(struct tally_error *error);
 void tl_markers_forget(void);
 
 /* save.c: writes the ledger to the process's output, as `tally stat --json` would. */
-void tl_process_save(void);
+struct tally_error *tl_process_save(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include "region/summary.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -164,23 +165,34 @@ static void put_document(FILE *out, const struct tl_summary *summary)
 	fputs("]}\n", out);
 }
 
-void tl_process_save(void)
+/* Without O_NONBLOCK, a FIFO whose reader has gone would hold the program for ever. */
+static struct tally_error *write_document(const struct tl_summary *summary)
 {
+	int fd = open(tl_process.output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK,
+		      0666);
+	FILE *out = fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? fdopen(fd, "w") : NULL;
+	if (!out) {
+		int errnum = errno;
+		tl_close_at(&fd);
+		return tl_system_error(errnum, "cannot write to %s", tl_process.output);
+	}
+	put_document(out, summary);
+	return ferror(out) | fclose(out)
+		       ? tl_system_error(errno, "cannot write to %s", tl_process.output)
+		       : NULL;
+}
+
+struct tally_error *tl_process_save(void)
+{
+	TL_CLEANUP(tl_summary_clear)
 	struct tl_summary summary = {.event_count = tl_process.event_count};
-	pthread_mutex_lock(&tl_process.lock);
-	struct tally_error *error = tl_summary_add(&summary, tl_process.ledger);
-	error = error ? error : tl_summary_finish(&summary);
+	TL_TRY(tl_summary_add(&summary, tl_process.ledger));
+	TL_TRY(tl_summary_finish(&summary));
 	locale_t neutral = newlocale(LC_ALL_MASK, "C", NULL);
 	locale_t theirs = uselocale(neutral);
-	FILE *out = error ? NULL : fopen(tl_process.output, "we");
-	if (out) {
-		put_document(out, &summary);
-		fclose(out);
-	}
+	struct tally_error *error = write_document(&summary);
 	uselocale(theirs);
 	if (neutral)
 		freelocale(neutral);
-	pthread_mutex_unlock(&tl_process.lock);
-	tally_error_free(error);
-	tl_summary_clear(&summary);
+	return error;
 }

@@ -54,8 +54,8 @@ static void guard_against_signals(void)
 			snprintf(taken.farewell + used, sizeof(taken.farewell) - used, "%.*s",
 				 (int)strcspn(sequence, "$"), sequence);
 	}
-	static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGSYS,
-				    SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+	static const int fatal[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT,
+				    SIGSYS,  SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
 	struct sigaction before,
 		ours = {.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND};
 	for (size_t i = 0; i < sizeof(fatal) / sizeof(*fatal); i++)

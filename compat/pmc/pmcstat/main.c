@@ -18,12 +18,21 @@ int profiling_load(void)
 	return 0;
 }
 
-void must(int result)
+bool succeeded(int result)
 {
 	if (result >= 0)
-		return;
+		return true;
 	const char *cause = pmc_error_np(), *fix = strchr(cause, '\n');
-	fail_with_fix(fix ? fix + 1 : NULL, "%.*s", (int)strcspn(cause, "\n"), cause);
+	char *message = allocated(strndup(cause, strcspn(cause, "\n")));
+	print_error(&(struct tally_error){.message = message, .fix = fix ? fix + 1 : NULL});
+	free(message);
+	return false;
+}
+
+void must(int result)
+{
+	if (!succeeded(result))
+		exit(EXIT_OWN_FAILURE);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -98,6 +107,7 @@ int main(int argc, char **argv)
 	static struct request request;
 	static char name[] = "pmcstat";
 	program_name = argv[0] = name;
+	survive_size_limit();
 	read_request(argc, argv, &request);
 	bool live = !request.log_from && !request.list && !request.describe;
 	out = live && !request.top && !request.output ? stderr : stdout;

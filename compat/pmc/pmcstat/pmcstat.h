@@ -51,6 +51,8 @@ bool wants_profile(const struct request *request);
 /* main.c */
 /* Exits with the cause of a failure of the core. */
 void must(int result);
+/* The same message, and false in place of the exit. */
+bool succeeded(int result);
 /* Says each text once. */
 __attribute__((format(printf, 1, 2))) void warn_once(const char *format, ...);
 /* "-" is `out`. */

@@ -147,6 +147,16 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
+static _Noreturn void give_up(struct run *run)
+{
+	bool measured = false;
+	for (struct unit *unit = owner.units; unit; unit = unit->next) {
+		unit_stop(unit);
+		measured |= PMC_IS_VIRTUAL_MODE(unit->members[0]->mode);
+	}
+	waiter_give_up(&run->waiter, run->command, measured && !run->request->target_count);
+}
+
 static void watch(struct run *run)
 {
 	const struct request *request = run->request;
@@ -159,15 +169,16 @@ static void watch(struct run *run)
 			    journal_is_open() ? tally_recorder_fd(journal.recorder) : -1);
 		if (has_ended(run) || now_ns() >= end)
 			return;
-		if (journal_is_open())
-			must(journal_drain());
+		if (journal_is_open() && !succeeded(journal_drain()))
+			give_up(run);
 		read_log_back(run);
 		if (now_ns() < next_row)
 			continue;
 		if (request->top)
 			analysis_show_top(&run->analysis);
 		print_row();
-		flush_or_fail(out, "the output");
+		if (!flush_or_complain(out, "the output"))
+			give_up(run);
 		while (next_row <= now_ns())
 			next_row += request->interval_ns;
 	}
