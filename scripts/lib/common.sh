@@ -31,6 +31,9 @@ quietly() {
 	}
 }
 
+# Passes on its input, and fails if there is any.
+complaints() { ! grep .; }
+
 # needed_by FILE...: the shared libraries that ELF files name. Other files are passed over.
 needed_by() {
 	{ readelf -d "$@" 2>/dev/null || true; } | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u
