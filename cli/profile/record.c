@@ -97,6 +97,7 @@ static void start(struct recording *recording, int argc, char **argv)
 	if (request->command) {
 		check(waiter_listen(&recording->waiter, &markers));
 		recording->command = waiter_spawn(&recording->waiter, request->command);
+		check_start(recording, tally_command_check(recording->command));
 	}
 
 	pid_t child = recording->command ? tally_command_pid(recording->command) : 0;

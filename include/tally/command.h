@@ -35,6 +35,12 @@ TALLY_API void tally_command_free(struct tally_command *command);
 
 TALLY_API pid_t tally_command_pid(const struct tally_command *command);
 
+/*
+ * Gives the error of tally_command_run() beforehand, if the program is missing or may not be run.
+ * It looks from the caller's folder and PATH, whatever `prepare` did. The exec may still fail.
+ */
+TALLY_API struct tally_error *tally_command_check(const struct tally_command *command);
+
 /* Lets the command exec. If it cannot, the error is TALLY_ERROR_CANNOT_RUN with its errno. */
 TALLY_API struct tally_error *tally_command_run(struct tally_command *command);
 

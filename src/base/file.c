@@ -113,3 +113,25 @@ void tl_file_times(int fd, uint64_t *born_ns, uint64_t *written_ns)
 	*born_ns = status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0;
 	*written_ns = status.stx_mask & STATX_MTIME ? nanoseconds(status.stx_mtime) : 0;
 }
+
+bool tl_is_runnable(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool tl_find_program(const char *name, char path[PATH_MAX])
+{
+	if (strchr(name, '/'))
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && tl_is_runnable(path);
+	const char *folders = getenv("PATH");
+	for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
+		int length = (int)strcspn(folders, ":");
+		if (snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name) <
+			    PATH_MAX &&
+		    tl_is_runnable(path))
+			return true;
+		if (!*(folders += length))
+			return false;
+	}
+}

@@ -5,6 +5,8 @@
 #include "base/error.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
 
 /* Paths are relative to the descriptor `dir`, or AT_FDCWD. All return 0 or an errno. */
 
@@ -19,5 +21,9 @@ int tl_read_file(int dir, const char *path, size_t limit, char **text, size_t *l
 
 /* When a file was made and last written to, since 1970. Each is 0 if it is not known. */
 void tl_file_times(int fd, uint64_t *born_ns, uint64_t *written_ns);
+
+bool tl_is_runnable(const char *path);
+/* Finds the file that execvp() would run. */
+bool tl_find_program(const char *name, char path[PATH_MAX]);
 
 #endif

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/file.h"
 #include "base/options.h"
 #include "base/util.h"
 
@@ -113,6 +114,17 @@ static struct tally_error *cannot_run(const char *name, int errnum)
 	if (searched && strchr(name, ' '))
 		return tl_with_fix(error, "give each word as an argument of its own, or use sh -c");
 	return error;
+}
+
+struct tally_error *tally_command_check(const struct tally_command *command)
+{
+	const char *name = command->name;
+	char path[PATH_MAX];
+	if (tl_find_program(name, path))
+		return NULL;
+	if (!strchr(name, '/'))
+		return cannot_run(name, *name && is_on_path(name) ? EACCES : ENOENT);
+	return cannot_run(name, access(name, F_OK) == 0 ? EACCES : errno);
 }
 
 struct tally_error *tally_command_run(struct tally_command *command)

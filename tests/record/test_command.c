@@ -31,6 +31,16 @@ TEST(the_log_is_private_and_an_earlier_one_is_kept)
 	assert_contains(run.err, " in tally.data (");
 }
 
+TEST(a_mistyped_command_leaves_the_logs_alone)
+{
+	struct outcome run = shell("echo new >tally.data; echo old >tally.data.old; touch plain; "
+				   "for word in no-such-program ./absent ./plain / ''; do "
+				   "tally record \"$word\"; echo $?; done; "
+				   "cat tally.data tally.data.old");
+	assert_string_equal(run.out, "127\n127\n126\n126\n127\nnew\nold\n");
+	assert_contains(run.err, "cannot run 'no-such-program': command not found");
+}
+
 TEST(the_default_event_is_cycles_or_else_a_timer_with_a_note)
 {
 	const char *path = scratch_log();
@@ -265,6 +275,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_exit_status_is_the_commands),
 		cmocka_unit_test(the_log_is_private_and_an_earlier_one_is_kept),
+		cmocka_unit_test(a_mistyped_command_leaves_the_logs_alone),
 		cmocka_unit_test(the_default_event_is_cycles_or_else_a_timer_with_a_note),
 		cmocka_unit_test(mistakes_are_refused_with_their_cause),
 		cmocka_unit_test(a_running_process_gets_its_names_mappings_and_stacks),

@@ -1,5 +1,6 @@
 /* Whether the dynamic loader will heed LD_PRELOAD for a program. */
 #include "base/error.h"
+#include "base/file.h"
 #include "base/util.h"
 
 #include <elf.h>
@@ -23,28 +24,6 @@ enum {
 #else
 #define OWN_MACHINE EM_AARCH64
 #endif
-
-static bool is_runnable(const char *path)
-{
-	struct stat status;
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-static bool find_program(const char *name, char path[PATH_MAX])
-{
-	if (strchr(name, '/'))
-		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_runnable(path);
-	const char *folders = getenv("PATH");
-	for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
-		int length = (int)strcspn(folders, ":");
-		if (snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name) <
-			    PATH_MAX &&
-		    is_runnable(path))
-			return true;
-		if (!*(folders += length))
-			return false;
-	}
-}
 
 static const char *privilege_of(const char *path)
 {
@@ -94,9 +73,9 @@ static bool follow_script(int fd, char path[PATH_MAX])
 struct tally_error *tally_collector_check(const char *program)
 {
 	char path[PATH_MAX];
-	if (!find_program(program, path))
+	if (!tl_find_program(program, path))
 		return NULL;
-	for (int depth = 0; depth <= MAX_INTERPRETERS && is_runnable(path); depth++) {
+	for (int depth = 0; depth <= MAX_INTERPRETERS && tl_is_runnable(path); depth++) {
 		TL_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 		if (follow_script(fd, path))
 			continue;
