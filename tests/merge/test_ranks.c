@@ -4,10 +4,7 @@
 
 #define NO_RANK "env -u OMPI_COMM_WORLD_RANK -u PMI_RANK -u PMIX_RANK -u SLURM_PROCID "
 
-/* On this machine alone, whatever the host files or a batch system offer. */
-#define MPIRUN                                                                            \
-	"mpirun --allow-run-as-root --oversubscribe -H localhost:4 --mca btl self --mca " \
-	"oob_tcp_if_include lo -n 4 "
+#define MPIRUN LOCAL_MPIRUN " -n 4 "
 
 static void need_open_mpi(void)
 {

@@ -15,6 +15,11 @@ struct outcome {
 /* Runs a line with sh in a scratch folder. The build's programs are first on PATH. */
 __attribute__((format(printf, 1, 2))) struct outcome shell(const char *format, ...);
 
+/* Open MPI on this machine alone, whatever the host files or a batch system offer. */
+#define LOCAL_MPIRUN                                                                      \
+	"mpirun --allow-run-as-root --oversubscribe -H localhost:4 --mca btl self --mca " \
+	"oob_tcp_if_include lo"
+
 /* Parses strictly. The document lasts until the program ends. */
 json_t *parse_json(const char *text);
 
