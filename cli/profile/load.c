@@ -150,6 +150,11 @@ void name_places(struct tally_profile *profile, enum naming naming)
 	check(error);
 }
 
+const char *label_of(const struct tally_profile_function *function)
+{
+	return function->signature ? function->signature : function->name;
+}
+
 uint64_t selected_samples(struct tally_profile *profile)
 {
 	const struct tally_profile_weight *weights;

@@ -86,6 +86,9 @@ enum naming {
 /* Names all places ahead of a table or an export, so that there is progress to show. */
 void name_places(struct tally_profile *profile, enum naming naming);
 
+/* Its name, with parameters if it has overloads. */
+const char *label_of(const struct tally_profile_function *function);
+
 uint64_t selected_samples(struct tally_profile *profile);
 
 #endif

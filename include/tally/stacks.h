@@ -154,6 +154,8 @@ struct tally_profile_function {
 	uint32_t module;
 	uint64_t start, end; /* the linker's addresses; 0 without a symbol */
 	bool inlined;
+	/* The name with its parameters, once another function of that name is known; else NULL. */
+	const char *signature;
 };
 
 struct tally_profile_frame {

@@ -23,6 +23,43 @@ static struct tally_error *number_function(struct tally_profile *profile,
 	return *number == TL_NONE ? tl_no_memory() : NULL;
 }
 
+static struct tally_profile_function *function_numbered(struct tally_profile *profile,
+							uint32_t number)
+{
+	return &((struct tl_profile_function *)profile->functions.items)[number].public;
+}
+
+static struct tally_error *sign(struct tally_profile *profile,
+				struct tally_profile_function *function)
+{
+	if (function->signature)
+		return NULL;
+	TL_AUTO_FREE char *signature = tl_signature(function->symbol, function->name);
+	function->signature = signature ? tl_pool_text(&profile->texts, signature) : NULL;
+	return function->signature ? NULL : tl_no_memory();
+}
+
+/* Parameters make names long, so only functions that share a name and a module get them. */
+static struct tally_error *tell_apart(struct tally_profile *profile, uint32_t number)
+{
+	struct tally_profile_function *function = function_numbered(profile, number);
+	struct namesake {
+		uint64_t key[2];
+		uint32_t function;
+	} wanted = {{(uintptr_t)function->name,
+		     (uintptr_t)profile->modules[function->module].public.name},
+		    number};
+	uint32_t found = TL_INTERN(&profile->first_by_name, &wanted, sizeof(wanted.key));
+	if (found == TL_NONE)
+		return tl_no_memory();
+	struct tally_profile_function *first = function_numbered(
+		profile, ((struct namesake *)profile->first_by_name.items)[found].function);
+	if (first->symbol == function->symbol && !first->signature)
+		return NULL;
+	TL_TRY(sign(profile, first));
+	return sign(profile, function);
+}
+
 static struct tally_error *name_place(struct tally_profile *profile, struct tl_place *place)
 {
 	const struct tl_profile_module *module = &profile->modules[place->public.module];
@@ -38,7 +75,8 @@ static struct tally_error *name_place(struct tally_profile *profile, struct tl_p
 		function.start = found->start;
 		function.end = found->end;
 	}
-	return number_function(profile, function, &place->function);
+	TL_TRY(number_function(profile, function, &place->function));
+	return found && found->name != found->symbol ? tell_apart(profile, place->function) : NULL;
 }
 
 struct tally_error *tally_profile_function_at(struct tally_profile *profile, uint32_t place,

@@ -40,26 +40,37 @@ static bool matches(const char *pattern, const char *end, const char *name)
 	return pattern == end;
 }
 
-bool tl_pattern_matches(const char *patterns, const char *name)
+/* Parameters are matched only by an alternative that has some, so that *string* is about names. */
+static bool any_matches(const char *patterns, const char *name, bool is_signature)
 {
-	/* An event such as cpu/event=1,umask=2/ has commas of its own. */
-	if (strcmp(patterns, name) == 0)
-		return true;
 	while (*(patterns += strspn(patterns, "," TL_BLANKS))) {
 		const char *next = end_of_alternative(patterns), *end = next;
 		while (strchr(TL_BLANKS, end[-1]))
 			end--;
-		if (matches(patterns, end, name))
+		if ((!is_signature || memchr(patterns, '(', (size_t)(end - patterns))) &&
+		    matches(patterns, end, name))
 			return true;
 		patterns = next;
 	}
 	return false;
 }
 
+bool tl_pattern_matches(const char *patterns, const char *name)
+{
+	/* An event such as cpu/event=1,umask=2/ has commas of its own. */
+	return strcmp(patterns, name) == 0 || any_matches(patterns, name, false);
+}
+
 bool tl_function_matches(const char *patterns, const struct tally_profile_function *function)
 {
-	return tl_pattern_matches(patterns, function->name) ||
-	       (function->symbol && tl_pattern_matches(patterns, function->symbol));
+	if (tl_pattern_matches(patterns, function->name))
+		return true;
+	if (!function->symbol)
+		return false;
+	TL_AUTO_FREE char *signature =
+		strchr(patterns, '(') ? tl_signature(function->symbol, function->name) : NULL;
+	return tl_pattern_matches(patterns, function->symbol) ||
+	       (signature && any_matches(patterns, signature, true));
 }
 
 bool tl_module_matches(const char *patterns, const struct tally_profile *profile, uint32_t place)

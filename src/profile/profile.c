@@ -63,8 +63,9 @@ void tally_profile_free(struct tally_profile *profile)
 		tl_symbols_free(profile->symbols[i]);
 	for (uint32_t i = 0; i < profile->places.count; i++)
 		free(tl_place_at(profile, i)->frames);
-	struct tl_pool *pools[] = {&profile->places, &profile->stacks, &profile->weights,
-				   &profile->functions, &profile->modules_by_build};
+	struct tl_pool *pools[] = {&profile->places,           &profile->stacks,
+				   &profile->weights,          &profile->functions,
+				   &profile->modules_by_build, &profile->first_by_name};
 	for (size_t i = 0; i < TL_LENGTH(pools); i++)
 		tl_pool_clear(pools[i]);
 	tl_pool_clear_texts(&profile->texts);

@@ -39,12 +39,10 @@ const char *tl_readable_name(struct tl_module *module, const char *symbol)
 	return name ? name : symbol;
 }
 
-char *tl_function_signature(const struct tl_function *function)
+char *tl_signature(const char *symbol, const char *name)
 {
-	char *signature = function->name == function->symbol
-				  ? NULL
-				  : rewrite(function->symbol, DMGL_PARAMS | DMGL_ANSI);
-	return signature ? signature : strdup(function->name);
+	char *signature = name == symbol ? NULL : rewrite(symbol, DMGL_PARAMS | DMGL_ANSI);
+	return signature ? signature : strdup(name);
 }
 
 static bool find_symbol(struct tl_module *module, uint64_t address, struct tl_range *symbol)

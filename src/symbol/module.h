@@ -64,8 +64,8 @@ const char *tl_module_note(const struct tl_module *module, size_t index);
 
 /* Names. This reads symbol tables and no DWARF. NULL if no symbol covers the offset. */
 const struct tl_function *tl_module_function(struct tl_module *module, uint64_t offset);
-/* The name with its parameters, which the caller frees. NULL without memory. */
-char *tl_function_signature(const struct tl_function *function);
+/* A function's name with its parameters, which the caller frees. NULL without memory. */
+char *tl_signature(const char *symbol, const char *name);
 
 /*
  * Source. Gives the count of frames at an offset, at least 1, innermost first. The last is the

@@ -79,6 +79,32 @@ TEST(a_plain_report_names_the_guilty_line_with_nothing_on_path)
 	assert_in_range(percent_in(report, "functions", "second", "self"), 90, 100);
 }
 
+TEST(overloads_are_told_apart_by_their_parameters)
+{
+	const char *folder = scratch_folder();
+	write_file(folder, "app.cc",
+		   "#define SPIN for (long i = 0; i < 100000000; i++) __asm__ volatile(\"\")\n"
+		   "void work(int) { SPIN; }\n"
+		   "void work(char, long) { SPIN; }\n"
+		   "void alone(int) { SPIN; }\n"
+		   "int main() { work(1); work('a', 1); alone(1); }\n");
+	run_in(folder, "c++ -O1 -g -fno-inline app.cc -o app && tally record ./app");
+	const char *text = run_in(folder, "tally report");
+	assert_contains(text, " work(int)\n");
+	assert_contains(text, " work(char, long)\n");
+	assert_contains(text, " alone\n");
+	assert_contains(run_in(folder, "tally report --callers work"), " work(int)\n");
+	assert_contains(run_in(folder, "tally annotate 'work(int)'"), "void work(int) {");
+
+	json_t *report = parse_json(
+		run_in(folder, "tally report --json --function 'work*int), work(char, long)'"));
+	assert_string_equal(text_at(row_named(report, "functions", "work"), "signature"),
+			    "work(char, long)");
+	assert_true(number_at(row_named(report, "functions", "work"), "total") ==
+		    number_at(report, "samples"));
+	assert_true(json_is_null(json_at(row_named(report, "functions", "main"), "signature")));
+}
+
 TEST(a_replaced_program_gives_unknown_with_the_reason)
 {
 	const char *folder = built_app();
@@ -280,6 +306,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_plain_report_names_the_guilty_line_with_nothing_on_path),
+		cmocka_unit_test(overloads_are_told_apart_by_their_parameters),
 		cmocka_unit_test(a_replaced_program_gives_unknown_with_the_reason),
 		cmocka_unit_test(a_log_keeps_its_names_after_a_rebuild),
 		cmocka_unit_test(a_function_that_lost_its_name_has_not_risen),

@@ -154,7 +154,7 @@ TEST(demangling)
 		assert_ptr_equal(function, tl_module_function(module, offset + 4 * i + 3));
 		assert_string_equal(function->symbol, names[i][0]);
 		assert_string_equal(function->name, names[i][1]);
-		TL_AUTO_FREE char *signature = tl_function_signature(function);
+		TL_AUTO_FREE char *signature = tl_signature(function->symbol, function->name);
 		assert_string_equal(signature, names[i][2]);
 	}
 }

@@ -3,6 +3,7 @@
 #include "common/amount.h"
 #include "common/fail.h"
 #include "common/table.h"
+#include "profile/load.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,7 +47,8 @@ static bool is_called_so(const struct search *search, uint32_t place)
 {
 	const struct tally_profile_function *function = function_at(search, place);
 	return function->symbol && (strcmp(function->name, search->name) == 0 ||
-				    strcmp(function->symbol, search->name) == 0);
+				    strcmp(function->symbol, search->name) == 0 ||
+				    strcmp(label_of(function), search->name) == 0);
 }
 
 static bool has_it_inlined(const struct search *search, uint32_t place)
@@ -93,11 +95,12 @@ static size_t find(struct search *search, matcher *matches)
 		if (!search->samples[i].period)
 			continue;
 		all[count] = (struct candidate){0, tally_profile_place(search->profile, i)->module,
-						i, search->samples[i], matches(search, i)};
+						i, search->samples[i], false};
 		check(tally_profile_function_at(search->profile, i, &all[count++].function));
 	}
 	qsort(all, count, sizeof(*all), by_function);
 	for (size_t i = 0; i < count; i++) {
+		all[i].matches = matches(search, all[i].place);
 		if (functions && by_function(&all[functions - 1], &all[i]) == 0) {
 			add_amount(&all[functions - 1].amount, all[i].amount);
 			all[functions - 1].matches |= all[i].matches;
@@ -140,7 +143,8 @@ static void list_candidates(const struct search *search, bool numbered)
 			add_origin(&table, search, candidate->place);
 		else
 			table_skip(&table);
-		table_add(&table, STYLE_STRONG, "%s", function_at(search, candidate->place)->name);
+		table_add(&table, STYLE_STRONG, "%s",
+			  label_of(function_at(search, candidate->place)));
 	}
 	table_flush(&table, stderr);
 	if (search->count > most)

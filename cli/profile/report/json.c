@@ -24,6 +24,8 @@ static void put_subject(struct json *json, const struct tally_profile *profile,
 {
 	json_put_text(json, "name", row->name);
 	if (row->module) {
+		json_put_text(json, "signature",
+			      tally_profile_function(profile, row->id)->signature);
 		json_put_text(json, "module", row->module);
 		json_put_bool(json, "inlined", row->inlined);
 	}

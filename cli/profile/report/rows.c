@@ -157,7 +157,11 @@ void print_rows(const struct layout *layout, const struct tally_profile_row *row
 		add_amounts(&table, layout, &rows[i]);
 		add_details(&table, layout, &rows[i]);
 		draw_branch(joints, i, &rows[i], lines, prefix);
-		table_add(&table, STYLE_PLAIN, "%s%s%s", prefix, rows[i].name,
+		const char *name =
+			rows[i].module
+				? label_of(tally_profile_function(layout->profile, rows[i].id))
+				: rows[i].name;
+		table_add(&table, STYLE_PLAIN, "%s%s%s", prefix, name,
 			  rows[i].inlined ? " (inlined)" : "");
 	}
 	table_flush(&table, layout->out);
