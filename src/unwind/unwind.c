@@ -10,8 +10,6 @@
 enum {
 	MAX_KERNEL_FRAMES = 256,
 	MAX_USER_FRAMES = 4096,
-	PREFETCHED_BYTES = 4096,
-	CACHE_LINE = 64,
 };
 
 struct tl_unwinder {
@@ -275,9 +273,6 @@ size_t tl_unwind(struct tl_unwinder *unwinder, const struct tl_space *space,
 		.address_mask = address_mask(arch, space),
 		.interrupted = true,
 	};
-	/* The copy is in no cache, and each frame's place depends on the one before. */
-	for (size_t at = 0; at < TL_MIN(sample->stack_size, PREFETCHED_BYTES); at += CACHE_LINE)
-		__builtin_prefetch(walk.stack + at);
 	load_registers(&walk, sample);
 	size_t count = 0;
 	if (walk.known & BIT(arch->pc))
