@@ -26,10 +26,11 @@ add_programs(${PROJECT_SOURCE_DIR}/examples/pmc/*.c example-pmc- pmc)
 add_programs(${PROJECT_SOURCE_DIR}/examples/perfmon/*.c example-perfmon- tally-perfmon)
 
 # In a program of faked/, the linker sends these calls through fake/faults.c.
-add_library(fake_kernel OBJECT fake/faults.c)
+add_library(fake_kernel OBJECT fake/faults.c fake/jobs.c)
 target_link_libraries(fake_kernel PRIVATE test_support)
 foreach(name malloc calloc realloc reallocarray strdup strndup asprintf vasprintf open_memstream
-    open openat mmap munmap fork socketpair eventfd epoll_create1 pthread_create
+    newlocale realpath open openat fopen fdopen opendir fdopendir fstat write pwrite fsync rename
+    renameat mmap munmap fork socket socketpair eventfd epoll_create1 epoll_ctl pthread_create
     tl_perf_open tl_perf_enable tl_perf_disable tl_perf_id tl_perf_set_output tl_perf_read)
   target_link_options(fake_kernel INTERFACE -Wl,--wrap=${name})
 endforeach()

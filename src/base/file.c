@@ -100,6 +100,11 @@ int tl_read_file(int dir, const char *path, size_t limit, char **text, size_t *l
 	return 0;
 }
 
+bool tl_is_shortage(int errnum)
+{
+	return errnum == ENOMEM || errnum == EMFILE || errnum == ENFILE;
+}
+
 static uint64_t nanoseconds(struct statx_timestamp time)
 {
 	return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;

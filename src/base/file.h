@@ -19,6 +19,9 @@ TL_PRINTF(3) int tl_read_number(int dir, long long *number, const char *path_for
 /* Reads a whole file into malloc'ed, NUL-terminated memory. EFBIG past `limit` bytes. */
 int tl_read_file(int dir, const char *path, size_t limit, char **text, size_t *length);
 
+/* Whether an errno tells of the moment, and not of the file: such a file is not simply absent. */
+bool tl_is_shortage(int errnum);
+
 /* When a file was made and last written to, since 1970. Each is 0 if it is not known. */
 void tl_file_times(int fd, uint64_t *born_ns, uint64_t *written_ns);
 

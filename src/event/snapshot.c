@@ -26,12 +26,12 @@ static bool is_user_made(const char *folder, char *const *probes)
 }
 
 /* False if user-made tracepoints cannot be told from the kernel's. */
-static bool read_probes(int events, char **probes)
+static bool read_probes(struct tl_saver *saver, int events, char **probes)
 {
 	for (size_t i = 0; i < TL_LENGTH(probe_lists); i++) {
 		size_t length;
 		int errnum = tl_read_file(events, probe_lists[i], 16 << 20, &probes[i], &length);
-		if (errnum && errnum != ENOENT)
+		if (errnum != ENOENT && !tl_save_could_read(saver, errnum, probe_lists[i]))
 			return false;
 	}
 	return true;
@@ -40,12 +40,13 @@ static bool read_probes(int events, char **probes)
 static void save_ids(struct tl_saver *saver, int events, const struct tl_names *names)
 {
 	char *probes[TL_LENGTH(probe_lists)] = {0};
-	size_t count = read_probes(events, probes) ? names->count : 0;
+	size_t count = read_probes(saver, events, probes) ? names->count : 0;
 	for (size_t i = 0; i < count; i++) {
 		char *folder = names->items[i], id[32];
 		folder[strcspn(folder, ":")] = '/';
 		if (!is_user_made(folder, probes) &&
-		    !tl_read_text(events, id, sizeof(id), "%s/id", folder))
+		    tl_save_could_read(saver, tl_read_text(events, id, sizeof(id), "%s/id", folder),
+				       folder))
 			tl_save_line(saver, id, "sys/kernel/tracing/events/%s/id", folder);
 	}
 	for (size_t i = 0; i < TL_LENGTH(probes); i++)

@@ -60,7 +60,7 @@ struct tally_error *tl_tracepoints_open(struct tally_catalog *catalog)
 	int root = tl_machine_root(catalog->machine);
 	catalog->tracepoints = open_folder(root, "sys/kernel/tracing/events");
 	bool forbidden = catalog->tracepoints < 0 && errno == EACCES;
-	if (catalog->tracepoints < 0 && errno == EMFILE)
+	if (catalog->tracepoints < 0 && tl_is_shortage(errno))
 		return tl_system_error(errno, "cannot open tracefs");
 	if (catalog->tracepoints < 0 && tl_machine_is_live(catalog->machine)) {
 		TL_AUTO_CLOSE int mount = open_detached();

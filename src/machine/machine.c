@@ -99,8 +99,10 @@ static struct tally_error *no_snapshot(const char *path, const char *reason)
 static struct tally_error *check_format(const struct tally_machine *machine)
 {
 	char format[32];
-	if (tl_read_text(machine->root, format, sizeof(format), TL_FORMAT_FILE) ||
-	    strcmp(format, TL_SNAPSHOT_FORMAT) == 0)
+	int errnum = tl_read_text(machine->root, format, sizeof(format), TL_FORMAT_FILE);
+	if (tl_is_shortage(errnum))
+		return tl_system_error(errnum, "cannot read the snapshot %s", machine->snapshot);
+	if (errnum || strcmp(format, TL_SNAPSHOT_FORMAT) == 0)
 		return NULL;
 	if (!*format)
 		return no_snapshot(machine->snapshot, "it was not saved to its end");

@@ -14,20 +14,24 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 }
 #define STARTS_WITH(name, ...) starts_with_any((name), (const char *const[]){__VA_ARGS__, NULL})
 
-static enum tl_pmu_arch arch_of(const struct tally_machine *machine, const char *name)
+static struct tally_error *find_arch(const struct tally_machine *machine, struct tl_pmu *pmu)
 {
-	if (STARTS_WITH(name, "armv8_", "armv9_"))
-		return TL_ARCH_ARM_PMUV3;
-	if (STARTS_WITH(name, "cpu_core", "cpu_atom", "cpu_lowpower"))
-		return TL_ARCH_INTEL;
-	if (strcmp(name, "cpu") != 0)
-		return TL_ARCH_OTHER;
+	static const char path[] = TL_PMU_FOLDER "/cpu/format/event";
+	pmu->arch = TL_ARCH_OTHER;
+	if (STARTS_WITH(pmu->name, "armv8_", "armv9_"))
+		pmu->arch = TL_ARCH_ARM_PMUV3;
+	if (STARTS_WITH(pmu->name, "cpu_core", "cpu_atom", "cpu_lowpower"))
+		pmu->arch = TL_ARCH_INTEL;
+	if (strcmp(pmu->name, "cpu") != 0)
+		return NULL;
 	/* Only AMD splits the event number; POWER and RISC-V have a wider one. */
 	char format[64];
-	tl_read_text(machine->root, format, sizeof(format), TL_PMU_FOLDER "/cpu/format/event");
+	int errnum = tl_read_text(machine->root, format, sizeof(format), "%s", path);
 	if (strcmp(format, "config:0-7") == 0)
-		return TL_ARCH_INTEL;
-	return strcmp(format, "config:0-7,32-35") == 0 ? TL_ARCH_AMD : TL_ARCH_OTHER;
+		pmu->arch = TL_ARCH_INTEL;
+	if (strcmp(format, "config:0-7,32-35") == 0)
+		pmu->arch = TL_ARCH_AMD;
+	return tl_is_shortage(errnum) ? tl_system_error(errnum, "cannot read %s", path) : NULL;
 }
 
 /* Leaves pmu->cpus alone if the PMU has no such file. */
@@ -36,6 +40,9 @@ static struct tally_error *read_list(const struct tally_machine *machine, struct
 {
 	int errnum = tl_read_cpus(machine, &pmu->cpus, TL_PMU_FOLDER "/%s/%s", pmu->name, file);
 	*found = !errnum;
+	if (tl_is_shortage(errnum))
+		return tl_system_error(errnum, "cannot read " TL_PMU_FOLDER "/%s/%s", pmu->name,
+				       file);
 	if (errnum == EINVAL)
 		return tl_error(TALLY_ERROR_SYNTAX, TL_PMU_FOLDER "/%s/%s holds no CPU list",
 				pmu->name, file);
@@ -61,7 +68,7 @@ static struct tally_error *classify(const struct tally_machine *machine, struct 
 	} else if (has_cpus || strcmp(name, "cpu") == 0 || strcmp(name, "cpum_cf") == 0 ||
 		   STARTS_WITH(name, "armv7_", "armv8_")) { /* old Arm kernels have no `cpus` */
 		pmu->kind = TL_PMU_CORE;
-		pmu->arch = arch_of(machine, name);
+		return find_arch(machine, pmu);
 	}
 	return NULL;
 }
@@ -108,8 +115,10 @@ DIR *tl_open_folder(const struct tally_machine *machine, const char *path)
 {
 	int fd = openat(machine->root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	int errnum = errno;
 	if (!folder)
 		tl_close_at(&fd);
+	errno = errnum;
 	return folder;
 }
 

@@ -34,10 +34,20 @@ static const char *const pmu_files[] = {"type", "cpus", "cpumask", "perf_event_m
 					NULL};
 static const char *const pmu_folders[] = {"format", "events", "caps", NULL};
 
+#define INCOMPLETE "the snapshot is incomplete: delete it"
+
 static void fail_to_write(struct tl_saver *saver, int errnum, const char *path)
 {
 	saver->error = tl_with_fix(tl_system_error(errnum, "cannot write %s/%s", saver->path, path),
-				   "the snapshot is incomplete: delete it");
+				   INCOMPLETE);
+}
+
+bool tl_save_could_read(struct tl_saver *saver, int errnum, const char *name)
+{
+	if (tl_is_shortage(errnum) && !saver->error)
+		saver->error =
+			tl_with_fix(tl_system_error(errnum, "cannot read %s", name), INCOMPLETE);
+	return !errnum;
 }
 
 static FILE *create(struct tl_saver *saver, char *path)
@@ -84,7 +94,8 @@ void tl_save_line(struct tl_saver *saver, const char *line, const char *path_for
 static void copy(struct tl_saver *saver, const char *folder, const char *name)
 {
 	char text[TALLY_CPUSET_TEXT_SIZE];
-	if (!tl_read_text(saver->machine->root, text, sizeof(text), "%s/%s", folder, name))
+	int errnum = tl_read_text(saver->machine->root, text, sizeof(text), "%s/%s", folder, name);
+	if (tl_save_could_read(saver, errnum, name))
 		tl_save_line(saver, text, "%s/%s", folder, name);
 }
 
@@ -98,8 +109,10 @@ static void for_each_entry(struct tl_saver *saver, const char *path,
 			   void (*visit)(struct tl_saver *, const char *folder, const char *name))
 {
 	DIR *folder = tl_open_folder(saver->machine, path);
-	if (!folder)
+	if (!folder) {
+		tl_save_could_read(saver, errno, path);
 		return;
+	}
 	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (entry->d_name[0] != '.')
 			visit(saver, path, entry->d_name);

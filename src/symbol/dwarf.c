@@ -127,7 +127,7 @@ Dwarf *tl_dwarf_of(struct tl_module *module, struct tl_image *image)
 	if (*slot)
 		return (*slot)->main;
 	struct tl_dwarf *dwarf = *slot = calloc(1, sizeof(*dwarf));
-	if (!dwarf)
+	if (!tl_module_got(module, dwarf))
 		return NULL;
 	const Elf_Data *link = tl_image_data(image, ".gnu_debugaltlink");
 	dwarf->main = begin(image);

@@ -73,7 +73,8 @@ const struct tl_function *tl_module_function(struct tl_module *module, uint64_t 
 	if (function)
 		return function;
 	function = malloc(sizeof(*function));
-	if (!function || tl_map_put(&module->functions, key, function)) {
+	if (!tl_module_got(module,
+			   function && tl_map_put(&module->functions, key, function) == 0)) {
 		free(function);
 		return NULL;
 	}

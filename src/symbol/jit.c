@@ -31,8 +31,8 @@ static void add_line(struct tl_module *module, char *line)
 	uint64_t start = strtoull(line, &size_at, 16), size = strtoull(size_at, &name, 16);
 	size_t gap = strspn(name, " \t");
 	if (name != size_at && gap && name[gap] && start + size > start)
-		tl_ranges_add(&module->table, start, start + size, name + gap,
-			      (uint32_t)module->table.count);
+		tl_module_got(module, tl_ranges_add(&module->table, start, start + size, name + gap,
+						    (uint32_t)module->table.count));
 }
 
 /* Reads what the runtime has added. While it lives, a last line with no end may be half done. */

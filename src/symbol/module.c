@@ -35,6 +35,8 @@ const char *tl_module_name(const struct tl_module *module)
 
 const char *tl_module_note(const struct tl_module *module, size_t index)
 {
+	if (module->starved && index == module->notes.count)
+		return "memory ran out, so some names, lines or inlined functions are missing";
 	return tl_notes_get(&module->notes, index);
 }
 
@@ -53,7 +55,7 @@ void tl_module_remark(struct tl_module *module, const char *format, ...)
 
 const char *tl_module_keep(struct tl_module *module, const void *key, char *text)
 {
-	if (text && tl_map_put(&module->texts, (uintptr_t)key, text) == 0)
+	if (text && tl_module_got(module, tl_map_put(&module->texts, (uintptr_t)key, text) == 0))
 		return text;
 	free(text);
 	return NULL;
@@ -74,7 +76,7 @@ void tl_module_read_segments(struct tl_module *module, const struct tl_image *im
 		GElf_Phdr *segment = header.p_type == PT_LOAD
 					     ? TL_PUSH(module->segments, module->segment_count)
 					     : NULL;
-		if (segment)
+		if (header.p_type == PT_LOAD && tl_module_got(module, segment))
 			*segment = header;
 	}
 }

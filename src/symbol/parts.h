@@ -47,6 +47,7 @@ struct tl_module {
 	enum tl_module_kind kind;
 	char *path, *name;
 	struct tl_notes notes;
+	bool starved;
 
 	/* What the log says of it. */
 	struct tl_build_id build_id;
@@ -87,6 +88,13 @@ struct tl_module {
 };
 
 /* module.c */
+/* Gives `allocated` back. If that is false, a note says that memory ran out. */
+static inline bool tl_module_got(struct tl_module *module, bool allocated)
+{
+	module->starved |= !allocated;
+	return allocated;
+}
+
 TL_PRINTF(2) void tl_module_remark(struct tl_module *module, const char *format, ...);
 /* Keeps malloc'ed text, which may be NULL, under what it was made from. NULL without memory. */
 const char *tl_module_keep(struct tl_module *module, const void *key, char *text);

@@ -48,13 +48,14 @@ static void add_child(struct tl_source *source, struct scope *parent, Dwarf_Die 
 			continue;
 		if (!child) {
 			child = malloc(sizeof(*child));
-			if (!child)
+			if (!tl_module_got(source->module, child))
 				return;
 			*child = (struct scope){.die = *die, .older = source->newest};
 			source->newest = child;
 		}
-		tl_ranges_add(&parent->children, start, end, child,
-			      UINT32_MAX - (uint32_t)parent->children.count);
+		uint32_t rank = UINT32_MAX - (uint32_t)parent->children.count;
+		tl_module_got(source->module,
+			      tl_ranges_add(&parent->children, start, end, child, rank));
 	}
 }
 
@@ -129,7 +130,7 @@ static struct tl_source *open_source(struct tl_module *module)
 	}
 	Dwarf *dwarf = tl_dwarf_of(module, image);
 	struct tl_source *source = dwarf ? calloc(1, sizeof(*source)) : NULL;
-	if (!source)
+	if (!dwarf || !tl_module_got(module, source))
 		return NULL;
 	*source = (struct tl_source){.module = module, .image = image};
 	/* Not .debug_aranges, which clang leaves out. */
@@ -161,6 +162,13 @@ static bool number_in(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
 }
 
+static const char *keep_path(struct tl_module *module, const char *file, const char *path)
+{
+	char *tidy = tl_tidy_path(path);
+	tl_module_got(module, tidy);
+	return tl_module_keep(module, file, tidy);
+}
+
 static const char *full_path(struct tl_module *module, struct scope *unit, const char *file)
 {
 	const char *kept = file ? tl_map_get(&module->texts, (uintptr_t)file) : NULL;
@@ -170,11 +178,11 @@ static const char *full_path(struct tl_module *module, struct scope *unit, const
 	/* libdw has already put the folder before the files that lie right in it. */
 	if (!folder || !*folder ||
 	    (strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/'))
-		return tl_module_keep(module, file, tl_tidy_path(file));
+		return keep_path(module, file, file);
 	char *joined;
-	if (asprintf(&joined, "%s/%s", folder, file) < 0)
+	if (!tl_module_got(module, asprintf(&joined, "%s/%s", folder, file) >= 0))
 		return file;
-	kept = tl_module_keep(module, file, tl_tidy_path(joined));
+	kept = keep_path(module, file, joined);
 	free(joined);
 	return kept;
 }
@@ -259,7 +267,8 @@ static struct resolved *resolve(struct tl_module *module, uint64_t offset)
 	struct tl_source_frame frames[TL_MAX_SOURCE_FRAMES];
 	size_t count = find_frames(module, offset, true, frames);
 	struct resolved *resolved = malloc(sizeof(*resolved) + count * sizeof(*frames));
-	if (!resolved || tl_map_put(&module->frames, offset, resolved)) {
+	if (!tl_module_got(module,
+			   resolved && tl_map_put(&module->frames, offset, resolved) == 0)) {
 		free(resolved);
 		return NULL;
 	}

@@ -2,22 +2,26 @@
 
 #include "kernel/perf.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 static __thread long countdown = -1;
-static __thread bool failed;
+static __thread const char *failed;
 static atomic_long mappings;
 
 void fail_after(long calls)
 {
 	countdown = calls;
-	failed = false;
+	failed = NULL;
 }
 
 bool stop_failing(void)
@@ -31,21 +35,39 @@ long live_mappings(void)
 	return mappings;
 }
 
-static bool is_due(void)
+const char *failed_call(void)
+{
+	return failed;
+}
+
+long pause_failing(void)
+{
+	long calls = countdown;
+	countdown = -1;
+	return calls;
+}
+
+void resume_failing(long calls)
+{
+	countdown = calls;
+}
+
+static bool is_due(const char *name)
 {
 	if (countdown < 0 || countdown--)
 		return false;
 	errno = ENOMEM;
-	return failed = true;
+	failed = name;
+	return true;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define WRAP(type, name, failure, parameters, arguments)             \
-	type __real_##name parameters;                               \
-	type __wrap_##name parameters;                               \
-	type __wrap_##name parameters                                \
-	{                                                            \
-		return is_due() ? failure : __real_##name arguments; \
+#define WRAP(type, name, failure, parameters, arguments)                  \
+	type __real_##name parameters;                                    \
+	type __wrap_##name parameters;                                    \
+	type __wrap_##name parameters                                     \
+	{                                                                 \
+		return is_due(#name) ? failure : __real_##name arguments; \
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -58,7 +80,19 @@ WRAP(char *, strdup, NULL, (const char *text), (text))
 WRAP(char *, strndup, NULL, (const char *text, size_t most), (text, most))
 WRAP(int, vasprintf, -1, (char **text, const char *format, va_list args), (text, format, args))
 WRAP(FILE *, open_memstream, NULL, (char **text, size_t *length), (text, length))
-WRAP(pid_t, fork, -1, (void), ())
+WRAP(locale_t, newlocale, NULL, (int mask, const char *name, locale_t base), (mask, name, base))
+WRAP(char *, realpath, NULL, (const char *path, char *real), (path, real))
+WRAP(FILE *, fopen, NULL, (const char *path, const char *mode), (path, mode))
+WRAP(FILE *, fdopen, NULL, (int fd, const char *mode), (fd, mode))
+WRAP(DIR *, opendir, NULL, (const char *path), (path))
+WRAP(DIR *, fdopendir, NULL, (int fd), (fd))
+WRAP(int, fstat, -1, (int fd, struct stat *status), (fd, status))
+WRAP(ssize_t, write, -1, (int fd, const void *bytes, size_t size), (fd, bytes, size))
+WRAP(ssize_t, pwrite, -1, (int fd, const void *bytes, size_t size, off_t at), (fd, bytes, size, at))
+WRAP(int, rename, -1, (const char *from, const char *to), (from, to))
+WRAP(int, renameat, -1, (int from_dir, const char *from, int to_dir, const char *to), (from_dir, from, to_dir, to))
+WRAP(int, socket, -1, (int domain, int type, int protocol), (domain, type, protocol))
+WRAP(int, epoll_ctl, -1, (int set, int change, int fd, struct epoll_event *event), (set, change, fd, event))
 WRAP(int, socketpair, -1, (int domain, int type, int protocol, int *ends), (domain, type, protocol, ends))
 WRAP(int, eventfd, -1, (unsigned first, int flags), (first, flags))
 WRAP(int, epoll_create1, -1, (int flags), (flags))
@@ -70,6 +104,9 @@ WRAP(int, tl_perf_id, -EIO, (int fd, uint64_t *id), (fd, id))
 WRAP(int, tl_perf_set_output, -EIO, (int fd, int ring_fd), (fd, ring_fd))
 WRAP(ssize_t, tl_perf_read, -EIO, (int fd, void *buffer, size_t size), (fd, buffer, size))
 
+int __wrap_fsync(int fd);
+pid_t __real_fork(void);
+pid_t __wrap_fork(void);
 int __wrap_asprintf(char **text, const char *format, ...);
 int __real_openat(int dir, const char *path, int flags, ...);
 int __wrap_openat(int dir, const char *path, int flags, mode_t mode);
@@ -79,6 +116,21 @@ void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd,
 int __real_munmap(void *address, size_t size);
 int __wrap_munmap(void *address, size_t size);
 /* clang-format on */
+
+/* Hundreds of real ones would take long. */
+int __wrap_fsync(int fd)
+{
+	(void)fd;
+	return is_due("fsync") ? -1 : 0;
+}
+
+pid_t __wrap_fork(void)
+{
+	pid_t child = is_due("fork") ? -1 : __real_fork();
+	if (!child)
+		stop_failing();
+	return child;
+}
 
 int __wrap_asprintf(char **text, const char *format, ...)
 {
@@ -91,7 +143,7 @@ int __wrap_asprintf(char **text, const char *format, ...)
 
 int __wrap_openat(int dir, const char *path, int flags, mode_t mode)
 {
-	return is_due() ? -1 : __real_openat(dir, path, flags, mode);
+	return is_due("open") ? -1 : __real_openat(dir, path, flags, mode);
 }
 
 int __wrap_open(const char *path, int flags, mode_t mode)
@@ -101,8 +153,8 @@ int __wrap_open(const char *path, int flags, mode_t mode)
 
 void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	void *memory =
-		is_due() ? MAP_FAILED : __real_mmap(address, size, protection, flags, fd, offset);
+	void *memory = is_due("mmap") ? MAP_FAILED
+				      : __real_mmap(address, size, protection, flags, fd, offset);
 	mappings += memory != MAP_FAILED;
 	return memory;
 }

@@ -10,6 +10,13 @@ void fail_after(long calls);
 /* Ends that, and says whether a call failed. */
 bool stop_failing(void);
 
+/* The name of the call that failed, or NULL. */
+const char *failed_call(void);
+
+/* Gives what resume_failing() needs to go on from here. */
+long pause_failing(void);
+void resume_failing(long calls);
+
 /* Mappings made and not yet removed. */
 long live_mappings(void);
 

@@ -1,62 +1,28 @@
-/*
- * Each allocation and each kernel call of a whole job fails in turn. The job ends with an error or
- * a true result, and leaves no descriptor, mapping or child. Under ASan it leaks no memory either.
- */
-#include "base/error.h"
-#include "base/util.h"
+/* Jobs of libtally, with each call failing in turn. */
+#include "base/cpuset.h"
 #include "fake/faults.h"
-#include "support/counting.h"
-#include "support/snapshot.h"
+#include "fake/jobs.h"
+#include "region/process.h"
+#include "support/stat.h"
+#include "support/tables.h"
 
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
-#include <tally/profile.h>
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define RELEASED(type, release)                 \
-	static void release##_at(type **object) \
-	{                                       \
-		release(*object);               \
-	}
-#define OWNED(kind) TL_CLEANUP(tally_##kind##_free_at) struct tally_##kind *
+static const char *path, *specs;
 
-RELEASED(struct tally_machine, tally_machine_free)
-RELEASED(struct tally_catalog, tally_catalog_free)
-RELEASED(struct tally_events, tally_events_free)
-RELEASED(struct tally_metrics, tally_metrics_free)
-RELEASED(struct tally_plan, tally_plan_free)
-RELEASED(struct tally_meter, tally_meter_free)
-RELEASED(struct tally_command, tally_command_free)
-RELEASED(struct tally_sampler, tally_sampler_free)
-RELEASED(struct tally_log_writer, tally_log_writer_free)
-RELEASED(struct tally_recorder, tally_recorder_free)
-RELEASED(struct tally_log, tally_log_free)
-RELEASED(struct tally_profile, tally_profile_free)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-static const char *path;
-static bool is_untrue;
-
-static void fail_everywhere(struct tally_error *(*job)(void))
+static void say_events(const struct tally_events *events)
 {
-	assert_ok(job());
-	size_t descriptors = open_descriptors();
-	long mappings = live_mappings(), calls = 0;
-	for (bool failed = true; failed; calls++) {
-		is_untrue = false;
-		fail_after(calls);
-		struct tally_error *error = job();
-		failed = stop_failing();
-		const char *outcome = text_of("%s", error ? error->message : "no error");
-		tally_error_free(error);
-		if (is_untrue || (error && !failed) || open_descriptors() != descriptors ||
-		    live_mappings() != mappings || waitpid(-1, NULL, WNOHANG) >= 0)
-			FAIL("after call %ld failed (%s): %s result, %zu of %zu descriptors, %ld "
-			     "of %ld mappings",
-			     calls, outcome, is_untrue ? "untrue" : "true", open_descriptors(),
-			     descriptors, live_mappings(), mappings);
-	}
-	print_message("%ld calls failed in turn\n", calls - 1);
-	assert_true(calls > 20);
+	const struct tally_encoding *encoding;
+	for (size_t event = 0; event < tally_events_count(events); event++)
+		for (size_t i = 0; (encoding = tally_events_encoding(events, event, i)); i++)
+			say("%s: %s %u %jx %jx on %zu\n", tally_events_get(events, event)->name,
+			    encoding->pmu, encoding->type, (uintmax_t)encoding->config,
+			    (uintmax_t)encoding->config1, tl_cpuset_count(&encoding->cpus));
+	for (size_t i = 0; tally_events_note(events, i); i++)
+		say_note(tally_events_note(events, i));
 }
 
 static struct tally_error *plan_metrics(void)
@@ -69,17 +35,21 @@ static struct tally_error *plan_metrics(void)
 	TL_TRY(tally_machine_open(path, &machine));
 	TL_TRY(tally_catalog_open(machine, NULL, &catalog));
 	TL_TRY(tally_events_new(catalog, &events));
-	TL_TRY(tally_events_add(events, "{cycles,instructions}:u,cpu_atom/event=0xc2/@8-9,msr/tsc/",
-				NULL));
+	TL_TRY(tally_events_add(events, specs, NULL));
 	TL_TRY(tally_metrics_new(events, &metrics));
 	TL_TRY(tally_metrics_add(metrics, "ipc", NULL));
 	TL_TRY(tally_metrics_add_implied(metrics));
+	say_events(events);
 	return tally_plan_new(events, NULL, &plan);
 }
 
 TEST(planning)
 {
 	path = snapshot_alder_lake();
+	specs = "{cycles,instructions}:u,cpu_atom/event=0xc2/@8-9,msr/tsc/";
+	fail_everywhere(plan_metrics);
+	path = snapshot_amd(0x19, 1);
+	specs = "0x1c0~umask=1,cpu/cpu-cycles/";
 	fail_everywhere(plan_metrics);
 }
 
@@ -105,7 +75,7 @@ static struct tally_error *count_command(void)
 	TL_TRY(tally_command_wait(command, true, &exit));
 	TL_TRY(tally_meter_detach(meter));
 	TL_TRY(tally_meter_read(meter, &reading, 1));
-	is_untrue = reading.status != TALLY_EXACT || reading.value < 20;
+	say("%d %d", reading.status, reading.value >= 20);
 	return tally_meter_part(meter, TALLY_PER_THREAD, 0, &part);
 }
 
@@ -134,7 +104,7 @@ static struct tally_error *count_sets(void)
 	TL_TRY(tally_set_select(meter, 2));
 	touch_pages(100);
 	TL_TRY(tally_meter_lap(meter, readings, 2));
-	is_untrue = readings[1].raw < 100;
+	say("%d", readings[1].raw >= 100);
 	return tally_meter_stop(meter);
 }
 
@@ -143,69 +113,220 @@ TEST(rotating_sets)
 	fail_everywhere(count_sets);
 }
 
-static struct tally_error *record_self(void)
+static const char *kept(const char *name)
 {
+	return text_of("%s/tests/fixtures/format-1/%s", source_folder(), name);
+}
+
+static const char *tables, *metric_file, *copy;
+
+static struct tally_error *use_tables(void)
+{
+	OWNED(machine) machine = NULL;
+	OWNED(catalog) catalog = NULL;
 	OWNED(events) events = NULL;
-	OWNED(sampler) sampler = NULL;
-	OWNED(log_writer) writer = NULL;
-	OWNED(recorder) recorder = NULL;
-	struct tally_sampler_options options = {
-		sizeof(options), .period = 10, .fields = TALLY_WITH_USER_STACK,
-		.tracking = TALLY_RECORDER_TRACKING, .ring_bytes = 1 << 19};
-	struct tally_target target = {.size = sizeof(target)};
-	TL_TRY(tally_events_new(NULL, &events));
-	TL_TRY(tally_events_add(events, "page-faults:u", NULL));
-	TL_TRY(tally_sampler_new(events, &options, &sampler));
-	TL_TRY(tally_meter_attach(tally_sampler_meter(sampler), &target));
-	TL_TRY(tally_log_writer_open(path, NULL, &writer));
-	TL_TRY(tally_recorder_new(writer, &recorder));
-	TL_TRY(tally_recorder_add(recorder, sampler, &target, NULL));
-	TL_TRY(tally_recorder_resume(recorder));
-	touch_pages(100);
-	TL_TRY(tally_recorder_finish(recorder));
-	is_untrue =
-		tally_recorder_totals(recorder)->samples + tally_recorder_totals(recorder)->lost <
-		10;
+	OWNED(metrics) metrics = NULL;
+	TL_TRY(tally_machine_open(path, &machine));
+	TL_TRY(tally_catalog_open(machine, NULL, &catalog));
+	TL_TRY(tally_events_new(catalog, &events));
+	TL_TRY(tally_events_add(events, "oven.loaves,van.far@0", NULL));
+	TL_TRY(tally_metrics_new(events, &metrics));
+	TL_TRY(tally_metrics_load(metrics, metric_file));
+	TL_TRY(tally_metrics_add(metrics, "Bakery,half", NULL));
+	say_events(events);
+	struct tally_reading readings[16];
+	for (size_t i = 0; i < TL_LENGTH(readings); i++)
+		readings[i] = (struct tally_reading){.value = 100 + i, .raw = 100 + i};
+	for (size_t i = 0; i < tally_metrics_count(metrics); i++) {
+		TL_AUTO_FREE char *recipe = NULL;
+		struct tally_metric_result result;
+		TL_TRY(tally_metrics_recipe(metrics, i, &recipe));
+		TL_TRY(tally_recipe_evaluate(recipe, readings, TL_LENGTH(readings), 1, &result));
+		say("%s = %s = %g\n", tally_metrics_get(metrics, i)->name, recipe, result.value);
+	}
+	for (size_t i = 0; tally_metrics_note(metrics, i); i++)
+		say_note(tally_metrics_note(metrics, i));
 	return NULL;
 }
 
-TEST(recording)
+TEST(metrics_from_a_file_and_the_index)
 {
-	path = text_of("%s/log", scratch_folder());
-	fail_everywhere(record_self);
+	path = kept("snapshot");
+	metric_file = write_file(scratch_folder(), "my.metrics", "[half]\nformula: cycles / 2\n");
+	setenv("XDG_DATA_HOME", kept(""), 1);
+	fail_everywhere(use_tables);
 }
 
-static struct tally_error *read_profile(void)
+static void say_imported(const struct tally_imported *table, void *context)
 {
-	OWNED(log) log = NULL;
-	OWNED(profile) profile = NULL;
-	const struct tally_profile_weight *weights;
-	const char *const *notes;
-	size_t count;
-	TL_TRY(tally_log_open(path, NULL, &log));
-	TL_TRY(tally_profile_new(NULL, &profile));
-	TL_TRY(tally_profile_read(profile, log, SIZE_MAX));
-	TL_TRY(tally_profile_end_log(profile));
-	TL_TRY(tally_profile_weights(profile, &weights, &count));
-	is_untrue = tally_profile_info(profile)->samples < 10;
-	for (uint32_t place = 0, function; tally_profile_place(profile, place); place++)
-		TL_TRY(tally_profile_function_at(profile, place, &function));
-	return tally_profile_notes(profile, &notes, &count);
+	(void)context;
+	if (table->problem)
+		say_note(table->problem);
+	say("%s: %zu %zu\n", table->path, table->event_count, table->metric_count);
 }
 
-TEST(reading_a_profile)
+/* Whatever became of an import, the tables that were there before still are. */
+static void check_index(void)
 {
-	path = text_of("%s/log", scratch_folder());
-	assert_ok(record_self());
-	fail_everywhere(read_profile);
+	assert_string_equal(terms_on(path, NULL, "earlier"), "event=0x12");
+}
+
+static struct tally_error *import_tables(void)
+{
+	struct tally_error *error = tally_catalog_import(tables, say_imported, NULL);
+	unfailing(check_index);
+	return error;
+}
+
+TEST(importing)
+{
+	fresh_index();
+	path = snapshot_skylake();
+	assert_ok(tally_catalog_import(
+		skylake_tables("{'EventName': 'earlier', 'EventCode': '0x12'}"), NULL, NULL));
+	tables = kept("tables");
+	fail_everywhere(import_tables);
+}
+
+static void say_copy(void)
+{
+	say("%s", shell("cd %s && grep -r '' | sort", copy).out);
+}
+
+static void choose_copy(void)
+{
+	copy = scratch_folder();
+}
+
+static struct tally_error *save_snapshot(void)
+{
+	OWNED(machine) machine = NULL;
+	unfailing(choose_copy);
+	TL_TRY(tally_machine_open(path, &machine));
+	TL_TRY(tally_machine_save(machine, copy));
+	unfailing(say_copy);
+	return NULL;
+}
+
+TEST(saving_a_snapshot)
+{
+	static const char *const files[][2] = {
+		{"proc/cpuinfo", "processor : 0\n"},
+		{TL_CPU_FOLDER "/online", "0\n"},
+		{TL_PMU_FOLDER "/cpu/type", "4\n"},
+		{TL_PMU_FOLDER "/cpu/format/event", "config:0-7\n"},
+		{"sys/kernel/tracing/events/shop/sale/id", "900\n"},
+	};
+	path = scratch_folder();
+	for (size_t i = 0; i < TL_LENGTH(files); i++)
+		write_file(path, files[i][0], files[i][1]);
+	fail_everywhere(save_snapshot);
+}
+
+static void announce(void *listener)
+{
+	putenv(strdup(tally_listener_variable(listener)));
+}
+
+static struct tally_error *serve_until_end(struct tally_listener *listener,
+					   struct tally_command *command)
+{
+	for (const struct tally_exit *exit = NULL; !exit;) {
+		poll(&(struct pollfd){tally_listener_fd(listener), POLLIN, 0}, 1, 1);
+		TL_TRY(tally_listener_serve(listener));
+		TL_TRY(tally_command_wait(command, false, &exit));
+	}
+	return tally_listener_collect(listener);
+}
+
+static struct tally_error *hear_regions(void)
+{
+	OWNED(events) events = NULL;
+	OWNED(listener) listener = NULL;
+	OWNED(command) command = NULL;
+	TL_TRY(tally_events_new(NULL, &events));
+	TL_TRY(tally_events_add(events, "page-faults:u", NULL));
+	struct tally_listener_options hearing = {sizeof(hearing), .events = events};
+	TL_TRY(tally_listener_new(&hearing, &listener));
+	char steps[] = "begin=a+begin=b+pages=100+end=b+end=a";
+	char program[4096];
+	snprintf(program, sizeof(program), "%s", path);
+	struct tally_command_options start = {sizeof(start), announce, listener};
+	TL_TRY(tally_command_new((char *[]){program, steps, NULL}, &start, &command));
+	TL_TRY(tally_command_run(command));
+	struct tally_error *error = serve_until_end(listener, command);
+	if (error && waitpid(tally_command_pid(command), NULL, WNOHANG) == 0) {
+		kill(tally_command_pid(command), SIGKILL);
+		waitpid(tally_command_pid(command), NULL, 0);
+	}
+	const struct tally_region *region;
+	for (size_t i = 0; (region = tally_listener_region(listener, i)); i++)
+		say("%s %ju %d %d\n", region->path, (uintmax_t)region->calls,
+		    region->readings->status, region->readings->value >= 100);
+	for (size_t i = 0; tally_listener_note(listener, i); i++)
+		say_note(tally_listener_note(listener, i));
+	return error;
+}
+
+TEST(listening_to_markers)
+{
+	path = shell("printf %%s $(command -v work)").out;
+	fail_everywhere(hear_regions);
+}
+
+/* Markers belong to a process, so each turn has its own. Its status says whether a call failed. */
+static bool run_markers(long calls)
+{
+	fflush(NULL);
+	pid_t child = fork();
+	if (!child) {
+		setenv("TALLY_EVENTS", "page-faults:u", 1);
+		if (chdir(path) < 0)
+			_exit(2);
+		fail_after(calls);
+		tally_region_begin("touch");
+		touch_pages(1000);
+		tally_region_end("touch");
+		tally_error_free(tl_process.output ? tl_process_save() : NULL);
+		_exit(stop_failing());
+	}
+	int status;
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFEXITED(status) && WEXITSTATUS(status) < 2);
+	return WEXITSTATUS(status);
+}
+
+TEST(markers_alone)
+{
+	path = scratch_folder();
+	long calls = 0, counted = 0;
+	for (bool failed = true; failed; calls++) {
+		failed = run_markers(calls);
+		const char *text = shell("cd %s; cat *.json; rm -f *.json", path).out;
+		json_t *region =
+			*text ? json_array_get(json_at(parse_json(text), "regions"), 0) : NULL;
+		json_t *count = region ? json_array_get(json_at(region, "counts"), 0) : NULL;
+		if (!count || strcmp(text_at(count, "status"), "exact") != 0) {
+			assert_true(failed);
+			continue;
+		}
+		assert_in_range(number_at(count, "value"), 1000, 1000 + FEW_FAULTS);
+		counted++;
+	}
+	assert_true(calls > 20 && counted);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(planning),          cmocka_unit_test(counting_a_command),
-		cmocka_unit_test(rotating_sets),     cmocka_unit_test(recording),
-		cmocka_unit_test(reading_a_profile),
+		cmocka_unit_test(planning),
+		cmocka_unit_test(counting_a_command),
+		cmocka_unit_test(rotating_sets),
+		cmocka_unit_test(metrics_from_a_file_and_the_index),
+		cmocka_unit_test(importing),
+		cmocka_unit_test(saving_a_snapshot),
+		cmocka_unit_test(listening_to_markers),
+		cmocka_unit_test(markers_alone),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
