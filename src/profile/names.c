@@ -60,23 +60,44 @@ static struct tally_error *tell_apart(struct tally_profile *profile, uint32_t nu
 	return sign(profile, function);
 }
 
-static struct tally_error *name_place(struct tally_profile *profile, struct tl_place *place)
+/* `found` is NULL for code without a symbol. */
+static struct tally_error *number_symbol(struct tally_profile *profile, uint32_t module,
+					 const struct tl_function *found, uint32_t *number)
 {
-	const struct tl_profile_module *module = &profile->modules[place->public.module];
+	const struct tl_profile_module *owner = &profile->modules[module];
 	struct tally_profile_function function = {
-		.name = module->code ? TL_UNKNOWN : module->public.name,
-		.module = place->public.module,
+		.name = owner->code ? TL_UNKNOWN : owner->public.name,
+		.module = module,
 	};
-	const struct tl_function *found =
-		module->code ? tl_module_function(module->code, place->public.offset) : NULL;
 	if (found) {
 		function.name = found->name;
 		function.symbol = found->symbol;
 		function.start = found->start;
 		function.end = found->end;
 	}
-	TL_TRY(number_function(profile, function, &place->function));
-	return found && found->name != found->symbol ? tell_apart(profile, place->function) : NULL;
+	TL_TRY(number_function(profile, function, number));
+	return found && found->name != found->symbol ? tell_apart(profile, *number) : NULL;
+}
+
+/* A function has many places, and its texts are hashed only for the first. */
+static struct tally_error *name_place(struct tally_profile *profile, struct tl_place *place)
+{
+	uint32_t module = place->public.module;
+	struct tl_module *code = profile->modules[module].code;
+	const struct tl_function *found =
+		code ? tl_module_function(code, place->public.offset) : NULL;
+	struct numbered {
+		uint64_t key[2];
+		uint32_t function;
+	} wanted = {{(uintptr_t)found, module}, TL_NONE};
+	uint32_t index = TL_INTERN(&profile->functions_by_symbol, &wanted, sizeof(wanted.key));
+	if (index == TL_NONE)
+		return tl_no_memory();
+	struct numbered *known = (struct numbered *)profile->functions_by_symbol.items + index;
+	if (known->function == TL_NONE)
+		TL_TRY(number_symbol(profile, module, found, &known->function));
+	place->function = known->function;
+	return NULL;
 }
 
 struct tally_error *tally_profile_function_at(struct tally_profile *profile, uint32_t place,

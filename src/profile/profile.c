@@ -65,7 +65,8 @@ void tally_profile_free(struct tally_profile *profile)
 		free(tl_place_at(profile, i)->frames);
 	struct tl_pool *pools[] = {&profile->places,           &profile->stacks,
 				   &profile->weights,          &profile->functions,
-				   &profile->modules_by_build, &profile->first_by_name};
+				   &profile->modules_by_build, &profile->functions_by_symbol,
+				   &profile->first_by_name};
 	for (size_t i = 0; i < TL_LENGTH(pools); i++)
 		tl_pool_clear(pools[i]);
 	tl_pool_clear_texts(&profile->texts);

@@ -94,6 +94,7 @@ struct tally_profile {
 	struct tl_symbols **symbols; /* one for each log */
 
 	struct tl_pool texts, places, stacks, weights, functions, modules_by_build;
+	struct tl_pool functions_by_symbol;
 	struct tl_pool first_by_name; /* of demangled functions, to find overloads */
 	/* Weights join their pool in batches, so that their cache misses overlap. */
 	struct tally_profile_weight waiting[TL_WEIGHT_BATCH];

@@ -19,6 +19,13 @@ static bool is_irelative(unsigned machine, uint64_t type)
 	       (machine == EM_AARCH64 && type == R_AARCH64_IRELATIVE);
 }
 
+/* Pointers in data are most of a library's relocations, and no entry jumps through one. */
+static bool is_pointer(unsigned machine, uint64_t type)
+{
+	return (machine == EM_X86_64 && type == R_X86_64_64) ||
+	       (machine == EM_AARCH64 && type == R_AARCH64_ABS64);
+}
+
 static bool read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *entry)
 {
 	if (header->sh_type == SHT_RELA)
@@ -37,11 +44,14 @@ static void read_targets(struct reader *reader, Elf_Scn *section, const GElf_Shd
 	Elf_Data *entries = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
 	GElf_Shdr table_header = {0};
 	gelf_getshdr(table, &table_header);
+	unsigned machine = reader->image->header.e_machine;
 	GElf_Rela entry;
 	for (int i = 0; read_relocation(entries, header, i, &entry); i++) {
 		GElf_Sym symbol;
 		char *name = NULL;
-		if (is_irelative(reader->image->header.e_machine, GELF_R_TYPE(entry.r_info))) {
+		if (is_pointer(machine, GELF_R_TYPE(entry.r_info)))
+			continue;
+		if (is_irelative(machine, GELF_R_TYPE(entry.r_info))) {
 			const struct tl_range *resolver =
 				tl_ranges_find(&reader->module->table, (uint64_t)entry.r_addend);
 			name = resolver ? resolver->item : NULL;
