@@ -63,6 +63,7 @@ bool tl_cpuinfo_next(char **rest, char **key, char **value)
 {
 	for (char *line; (line = strsep(rest, "\r\n"));) {
 		line += tl_bom_length(line);
+		tl_plain_spaces(line);
 		char *colon = strchr(line, ':');
 		if (colon) {
 			*colon = '\0';

@@ -165,24 +165,12 @@ static struct tally_error *read_line(struct reader *reader, char *line)
 	return read_key(reader, line);
 }
 
-/* Text that was copied from a web page has no-break spaces. */
-static void plain_spaces(char *text)
-{
-	char *to = text;
-	for (; *text; text++) {
-		if (text[0] == '\xc2' && text[1] == '\xa0')
-			*++text = ' ';
-		*to++ = *text;
-	}
-	*to = '\0';
-}
-
 static struct tally_error *read_lines(struct tl_source *source)
 {
 	struct reader reader = {.source = source, .current = &source->shared};
 	char *next = source->text;
 	if (source->tier == TL_TIER_FILES)
-		plain_spaces(next);
+		tl_plain_spaces(next);
 	next += tl_bom_length(next);
 	while (*next) {
 		char *line = next, *end = line + strcspn(line, "\r\n");

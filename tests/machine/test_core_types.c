@@ -186,7 +186,7 @@ TEST(cpuinfo_cut_anywhere_never_names_a_wrong_core)
 TEST(cpuinfo_may_come_from_an_editor)
 {
 	const char *text =
-		"\xef\xbb\xbfprocessor : 0\r\n  cpu implementer: 0X41 \r\nCPU part:0xD03";
+		"\xef\xbb\xbfprocessor : 0\r\n  cpu implementer:\xc2\xa0 0X41 \r\nCPU part:0xD03";
 	assert_string_equal(core_types_of(write_file(scratch_folder(), "cpuinfo", text)),
 			    "Cortex-A53 0");
 }
