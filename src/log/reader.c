@@ -181,6 +181,10 @@ static struct tally_error *take_record(struct tally_log *log,
 {
 	struct tl_frame frame;
 	bool lasts, shown = true;
+	/* A few compressed bytes can unpack to any number of them. */
+	if (log->schema.text_bytes > TL_HELD_MAX)
+		return tl_error(TALLY_ERROR_LIMIT, "%s has more than %d MiB of names and paths",
+				log->name, (int)(TL_HELD_MAX >> 20));
 	TL_TRY(tl_log_next_frame(log, &frame, &lasts));
 	if (!frame.body) {
 		*waiting = log->stage == TL_STAGE_RECORDS;

@@ -4,6 +4,10 @@
 
 #include <search.h>
 
+enum {
+	TEXT_OVERHEAD = 32 /* a pointer, and what malloc adds */
+};
+
 void tl_schema_clear(struct tl_schema *schema)
 {
 	for (size_t i = 0; i < schema->event_count; i++)
@@ -12,7 +16,7 @@ void tl_schema_clear(struct tl_schema *schema)
 		free(schema->texts[i]);
 	free(schema->events);
 	free(schema->texts);
-	tl_map_clear(&schema->pmus, free);
+	tl_map_clear(&schema->pmus, NULL);
 	tdestroy(schema->ids, free);
 	tdestroy(schema->files, free);
 }
@@ -20,6 +24,7 @@ void tl_schema_clear(struct tl_schema *schema)
 const char *tl_schema_keep(struct tl_schema *schema, const char *text, size_t length)
 {
 	char **slot = TL_PUSH(schema->texts, schema->text_count);
+	schema->text_bytes += length + TEXT_OVERHEAD;
 	return slot ? *slot = strndup(text, length) : NULL;
 }
 
@@ -148,9 +153,6 @@ struct tally_error *tl_schema_name_pmu(struct tl_schema *schema, uint32_t type, 
 {
 	if (!name || !*name || tl_map_get(&schema->pmus, type))
 		return NULL;
-	char *copy = strdup(name);
-	if (copy && tl_map_put(&schema->pmus, type, copy) == 0)
-		return NULL;
-	free(copy);
-	return tl_no_memory();
+	void *kept = (void *)(uintptr_t)tl_schema_keep(schema, name, strlen(name));
+	return kept && tl_map_put(&schema->pmus, type, kept) == 0 ? NULL : tl_no_memory();
 }

@@ -42,7 +42,7 @@ struct tl_schema {
 	struct tl_log_id *recent[64];
 	struct tl_map pmus; /* names by type */
 	char **texts;
-	size_t text_count;
+	size_t text_count, text_bytes;
 };
 
 void tl_schema_clear(struct tl_schema *schema);

@@ -43,7 +43,7 @@ static struct tally_error *read_list(const struct tally_machine *machine, struct
 	if (tl_is_shortage(errnum))
 		return tl_system_error(errnum, "cannot read " TL_PMU_FOLDER "/%s/%s", pmu->name,
 				       file);
-	if (errnum == EINVAL)
+	if (errnum == EINVAL || errnum == EFBIG)
 		return tl_error(TALLY_ERROR_SYNTAX, TL_PMU_FOLDER "/%s/%s holds no CPU list",
 				pmu->name, file);
 	return NULL;

@@ -38,8 +38,10 @@ void model_take(struct totals *totals, const struct saved_result *result)
 							 event->scale,
 							 {0}};
 	}
-	for (size_t i = 0; i < result->metric_count; i++)
+	for (size_t i = 0; i < result->metric_count; i++) {
 		totals->metrics[i] = take_metric(&result->metrics[i]);
+		totals->recipe_bytes += strlen(result->metrics[i].recipe);
+	}
 }
 
 void model_clear(struct totals *totals)
@@ -82,9 +84,11 @@ static void check_event(struct totals *totals, const struct saved_result *result
 	const struct saved_event *event = &result->events[index];
 	bool lacked = sum->status == TALLY_UNSUPPORTED,
 	     lacks = reading->status == TALLY_UNSUPPORTED;
-	if (lacked != lacks)
-		result_note(&totals->sources.notes, "%s has no total: only some machines have it",
-			    wanted->name);
+	if (lacked != lacks) {
+		char *note = formatted("%s has no total: only some machines have it", wanted->name);
+		sources_add_note(&totals->sources, note);
+		free(note);
+	}
 	if (lacked || lacks)
 		return;
 	if (wanted->scale != event->scale || strcmp(wanted->unit, event->unit) != 0)

@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-	MAX_FIGURES = 100000 /* events and metrics, in the whole run and in all regions */
+	MAX_RECIPES_MIB = 256, /* each is read again for each region */
+	MAX_FIGURES = 100000   /* events and metrics, in the whole run and in all regions */
 };
 #define MAX_SUM (UINT64_C(1) << 62)
 
@@ -26,6 +27,8 @@ static void scope_init(struct scope *scope, const struct totals *totals)
 	size_t figures = totals->event_count + totals->metric_count;
 	if ((figures + 2) * (totals->region_count + 1) > MAX_FIGURES)
 		fail("a merge has at most %d counts and metrics, over all regions", MAX_FIGURES);
+	if (totals->recipe_bytes * (totals->region_count + 1) > MAX_RECIPES_MIB << 20)
+		fail("a merge has at most %d MiB of recipes, over all regions", MAX_RECIPES_MIB);
 	scope->readings = allocated(calloc(totals->event_count + 1, sizeof(*scope->readings)));
 	scope->events = allocated(calloc(figures + 1, sizeof(*scope->events)));
 	scope->metrics = scope->events + totals->event_count;

@@ -35,6 +35,7 @@ struct totals {
 	struct total_event *events;
 	struct total_metric *metrics;
 	size_t event_count, metric_count;
+	size_t recipe_bytes;
 	struct scope whole;
 	struct scope **regions; /* in the order that they first came */
 	size_t region_count;
