@@ -59,3 +59,5 @@ foreach(source ${tests})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
+
+add_subdirectory(fuzz)

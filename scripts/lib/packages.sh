@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # root comes from common.sh
 # Finds what is missing. Installs it where there is apt, and names it elsewhere.
 
-# Each row: Debian's package, the usual name elsewhere, and the command or <header> that
-# shows it to be there.
+# Each row: Debian's package, the usual name elsewhere, and the command, <header> or flag of clang
+# that shows it to be there.
 declare -A package_sets=(
 	[build]='gcc gcc cc
 		libc6-dev glibc-devel <stdio.h>
@@ -38,6 +38,8 @@ declare -A package_sets=(
 		curl curl curl
 		xz-utils xz xz
 		gzip gzip gzip'
+	[fuzz]='libclang-rt-dev compiler-rt -fsanitize=fuzzer-no-link,address
+		llvm llvm llvm-symbolizer'
 	[guest]='qemu-system-arm qemu-system-aarch64 qemu-system-aarch64
 		gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
 		device-tree-compiler dtc fdtput
@@ -64,6 +66,7 @@ declare -A package_sets=(
 is_present() {
 	case $1 in
 	'<'*) [ -e "/usr/include/${1//[<>]/}" ] || cc -E -x c - <<<"#include $1" &>/dev/null ;;
+	-*) clang "$1" -x c - -o /dev/null <<<'int main(void) { return 0; }' &>/dev/null ;;
 	*) command -v "$1" >/dev/null ;;
 	esac
 }

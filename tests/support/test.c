@@ -33,7 +33,7 @@ char *text_of(const char *format, ...)
 	return *text;
 }
 
-static char scratch_root[] = "/tmp/tally-test-XXXXXX";
+static char *scratch_root;
 static pid_t scratch_owner;
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -43,16 +43,23 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return 0;
 }
 
+void remove_tree(const char *path)
+{
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
 static void remove_scratch(void)
 {
 	if (getpid() == scratch_owner)
-		nftw(scratch_root, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		remove_tree(scratch_root);
 }
 
 const char *scratch_folder(void)
 {
 	static int made;
 	if (!scratch_owner) {
+		const char *parent = getenv("TALLY_TEST_SCRATCH");
+		scratch_root = text_of("%s/tally-test-XXXXXX", parent ? parent : "/tmp");
 		assert_non_null(mkdtemp(scratch_root));
 		assert_int_equal(chmod(scratch_root, 0755), 0);
 		scratch_owner = getpid();

@@ -51,6 +51,7 @@ __attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
 
 /* A new, empty folder that anyone may write to. It is removed when the program ends. */
 const char *scratch_folder(void);
+void remove_tree(const char *path);
 
 /* Writes FOLDER/PATH, with the folders above it, and returns its full path. */
 const char *write_file(const char *folder, const char *path, const char *text);
