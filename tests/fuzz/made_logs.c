@@ -107,7 +107,7 @@ static void add_written(unsigned form, uint64_t code, uint64_t fields, bool unwo
 			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			       PERF_FORMAT_TOTAL_TIME_RUNNING,
-		.inherit = form & FORM_STREAM ? 1 : 0,
+		.inherit = (form & FORM_STREAM) != 0,
 		.sample_regs_user = ALL_REGS,
 		.sample_stack_user = 192,
 	};

@@ -141,7 +141,7 @@ static const char *topic_of(const char *head, const char *item, size_t count, co
 
 TEST(vendor_tables)
 {
-	import_refused(SMALL, made_huge(topic_of("[", "", 0, "")), "larger than 32 MB");
+	import_refused(SMALL, made_huge(topic_of("[", "", 0, "")), "larger than 32 MiB");
 	import_refused(SMALL, topic_of("", "[", 1000000, ""), "depth");
 	import_refused(SMALL, topic_of("[", "{'EventName': 'e'},", 65, "{}]"),
 		       "more than 64 events called e");
@@ -155,7 +155,7 @@ TEST(vendor_tables)
 	     MIB, "'}]");
 	fill(text_of("%s/zen/more.json", tables), "[",
 	     "{'ArchStdEvent': 'long', 'EventName': 'e~'},", 5000, "{}]");
-	import_refused(LARGE, tables, "more than 64 MB");
+	import_refused(LARGE, tables, "more than 64 MiB");
 }
 
 #define ARM "{'product_configuration': {'part_num': 1, 'pmu_architecture': 1}, 'events': {}, "
