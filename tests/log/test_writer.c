@@ -201,11 +201,13 @@ TEST(the_kernels_records_of_a_group_are_stored)
 
 TEST(tracepoints_carry_their_formats)
 {
-	struct outcome id = shell("cat /sys/kernel/tracing/events/syscalls/sys_enter_close/id");
-	if (id.status)
+	struct outcome found = shell("tally encode --json syscalls:sys_enter_close");
+	if (found.status)
 		SKIP_BECAUSE("tracefs cannot be read");
+	const char *id = strstr(found.out, "\"config\": \"");
+	assert_non_null(id);
 	struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT,
-				       .config = strtoull(id.out, NULL, 10),
+				       .config = strtoull(strstr(id, "0x"), NULL, 16),
 				       .sample_period = 1,
 				       .sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_CPU};
 	struct tally_log_event_options event = {sizeof(event), "syscalls:sys_enter_close",
