@@ -15,6 +15,17 @@ enum {
 	READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK
 };
 
+DIR *tl_opendir(int dir, const char *path)
+{
+	int fd = tl_open_folder(dir, path);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	int errnum = errno;
+	if (!folder)
+		tl_close_at(&fd);
+	errno = errnum;
+	return folder;
+}
+
 /* Reads until the end of the file or of the buffer. */
 static int fill(int fd, char *buffer, size_t size, size_t *used)
 {

@@ -4,11 +4,20 @@
 
 #include "base/error.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 
-/* Paths are relative to the descriptor `dir`, or AT_FDCWD. All return 0 or an errno. */
+static inline int tl_open_folder(int dir, const char *path)
+{
+	return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* NULL, with errno, on failure. */
+DIR *tl_opendir(int dir, const char *path);
+
+/* Paths are relative to the descriptor `dir`, or AT_FDCWD. The readers return 0 or an errno. */
 
 /* Reads a small file without its trailing white space. EFBIG if it does not fit. */
 TL_PRINTF(4) int tl_read_text(int dir, char *text, size_t size, const char *path_format, ...);

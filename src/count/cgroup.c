@@ -1,5 +1,7 @@
 #include "count/cgroup.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -61,7 +63,7 @@ struct tally_error *tl_cgroup_open(const char *name, int *fd)
 		snprintf(path, sizeof(path), "%s", name);
 	else
 		snprintf(path, sizeof(path), "%s/%s", mount, name + (*name == '/'));
-	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	*fd = tl_open_folder(AT_FDCWD, path);
 	if (*fd >= 0)
 		return NULL;
 	if (errno != ENOENT && errno != ENOTDIR)

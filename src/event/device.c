@@ -64,13 +64,10 @@ static int collect(DIR *folder, bool folders, struct tl_names *names)
 
 int tl_names_read(int dir, const char *path, bool folders, struct tl_names *names)
 {
-	int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	DIR *folder = tl_opendir(dir, path);
 	int errnum = folder ? collect(folder, folders, names) : errno;
 	if (folder)
 		closedir(folder);
-	else
-		tl_close_at(&fd);
 	return errnum;
 }
 

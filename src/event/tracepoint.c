@@ -3,27 +3,12 @@
 #include "base/file.h"
 #include "base/name.h"
 #include "base/util.h"
+#include "kernel/tracefs.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <linux/mount.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
-
-static int open_folder(int dir, const char *path)
-{
-	return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-/* A mount that is attached nowhere: no one else sees it, and it ends with the descriptor. */
-static int open_detached(void)
-{
-	TL_AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-		return -1;
-	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-}
 
 static struct tally_error *denied(void)
 {
@@ -57,21 +42,14 @@ struct tally_error *tl_tracepoints_open(struct tally_catalog *catalog)
 {
 	if (catalog->tracepoints >= 0)
 		return NULL;
-	int root = tl_machine_root(catalog->machine);
-	catalog->tracepoints = open_folder(root, "sys/kernel/tracing/events");
-	bool forbidden = catalog->tracepoints < 0 && errno == EACCES;
-	if (catalog->tracepoints < 0 && tl_is_shortage(errno))
-		return tl_system_error(errno, "cannot open tracefs");
-	if (catalog->tracepoints < 0 && tl_machine_is_live(catalog->machine)) {
-		TL_AUTO_CLOSE int mount = open_detached();
-		catalog->tracepoints = mount < 0 ? -1 : open_folder(mount, "events");
-	}
-	/* Last, because looking there makes the kernel mount tracefs for all to see. */
-	if (catalog->tracepoints < 0)
-		catalog->tracepoints = open_folder(root, "sys/kernel/debug/tracing/events");
-	if (catalog->tracepoints >= 0)
-		return NULL;
-	return forbidden ? denied() : absent(catalog->machine);
+	int events = tl_tracefs_open_events(tl_machine_root(catalog->machine),
+					    tl_machine_is_live(catalog->machine));
+	if (events < 0 && tl_is_shortage(-events))
+		return tl_system_error(-events, "cannot open tracefs");
+	if (events < 0)
+		return events == -EACCES ? denied() : absent(catalog->machine);
+	catalog->tracepoints = events;
+	return NULL;
 }
 
 static struct tally_error *unreadable(int errnum, const char *name)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/util.h"
+#include "kernel/tracefs.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -62,16 +63,12 @@ struct tally_error *tl_tracing_read(struct tl_schema *schema, struct tl_cursor i
 /* The result is malloc'ed, or NULL. */
 static char *read_from_tracefs(const char *path, int *errnum)
 {
-	static const char *const roots[] = {"/sys/kernel/debug/tracing", "/sys/kernel/tracing"};
-	for (size_t i = TL_LENGTH(roots); i--;) {
-		char full[1024], *text;
-		size_t length;
-		snprintf(full, sizeof(full), "%s/events/%s", roots[i], path);
-		*errnum = tl_read_file(AT_FDCWD, full, 1 << 20, &text, &length);
-		if (*errnum != ENOENT)
-			return *errnum ? NULL : text;
-	}
-	return NULL;
+	TL_AUTO_CLOSE int root = tl_open_folder(AT_FDCWD, "/");
+	TL_AUTO_CLOSE int events = tl_tracefs_open_events(root, true);
+	char *text = NULL;
+	size_t length;
+	*errnum = events < 0 ? -events : tl_read_file(events, path, 1 << 20, &text, &length);
+	return text;
 }
 
 struct tally_error *tl_tracing_load(struct tl_schema *schema, size_t event)

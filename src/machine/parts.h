@@ -82,9 +82,6 @@ TL_PRINTF(3)
 int tl_read_cpus(const struct tally_machine *machine, struct tally_cpuset *cpus,
 		 const char *path_format, ...);
 
-/* NULL, with errno, on failure. */
-DIR *tl_open_folder(const struct tally_machine *machine, const char *path);
-
 struct tally_error *tl_pmus_scan(const struct tally_machine *machine, struct tl_pmus *pmus);
 /* Copies the name. */
 struct tally_error *tl_pmus_add(struct tl_pmus *pmus, const struct tl_pmu *pmu);

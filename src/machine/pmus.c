@@ -1,4 +1,5 @@
 /* Listing the kernel's PMUs and telling their kinds apart. */
+#include "base/file.h"
 #include "machine/parts.h"
 
 #include <dirent.h>
@@ -111,20 +112,9 @@ static int core_first(const void *left, const void *right)
 	return a_rank != b_rank ? a_rank - b_rank : strverscmp(a->name, b->name);
 }
 
-DIR *tl_open_folder(const struct tally_machine *machine, const char *path)
-{
-	int fd = openat(machine->root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	int errnum = errno;
-	if (!folder)
-		tl_close_at(&fd);
-	errno = errnum;
-	return folder;
-}
-
 struct tally_error *tl_pmus_scan(const struct tally_machine *machine, struct tl_pmus *pmus)
 {
-	DIR *folder = tl_open_folder(machine, TL_PMU_FOLDER);
+	DIR *folder = tl_opendir(machine->root, TL_PMU_FOLDER);
 	if (!folder && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
 		return NULL;
 	if (!folder)

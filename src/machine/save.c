@@ -108,7 +108,7 @@ static void copy_each(struct tl_saver *saver, const char *folder, const char *co
 static void for_each_entry(struct tl_saver *saver, const char *path,
 			   void (*visit)(struct tl_saver *, const char *folder, const char *name))
 {
-	DIR *folder = tl_open_folder(saver->machine, path);
+	DIR *folder = tl_opendir(saver->machine->root, path);
 	if (!folder) {
 		tl_save_could_read(saver, errno, path);
 		return;

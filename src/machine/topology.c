@@ -16,7 +16,7 @@ static void add_listed(const struct tally_machine *machine, struct tally_cpuset 
 
 static void add_folders(const struct tally_machine *machine, struct tally_cpuset *cpus)
 {
-	DIR *folder = tl_open_folder(machine, TL_CPU_FOLDER);
+	DIR *folder = tl_opendir(machine->root, TL_CPU_FOLDER);
 	if (!folder)
 		return;
 	for (const struct dirent *entry; (entry = readdir(folder));) {

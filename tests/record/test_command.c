@@ -55,6 +55,16 @@ TEST(the_default_event_is_cycles_or_else_a_timer_with_a_note)
 	}
 }
 
+TEST(a_tracepoint_is_logged_with_its_fields)
+{
+	if (shell("tally stat -e sched:sched_process_exec true").status)
+		SKIP_BECAUSE("tracepoints cannot be counted");
+	struct outcome run = shell("tally record -e sched:sched_process_exec sh -c "
+				   "'for i in 1 2 3; do work; done' && tally dump | "
+				   "grep -c 'filename=.*work'");
+	assert_string_equal(run.out, "3\n");
+}
+
 TEST(mistakes_are_refused_with_their_cause)
 {
 	assert_record_refuses("", "nothing to record");
@@ -277,6 +287,7 @@ int main(void)
 		cmocka_unit_test(the_log_is_private_and_an_earlier_one_is_kept),
 		cmocka_unit_test(a_mistyped_command_leaves_the_logs_alone),
 		cmocka_unit_test(the_default_event_is_cycles_or_else_a_timer_with_a_note),
+		cmocka_unit_test(a_tracepoint_is_logged_with_its_fields),
 		cmocka_unit_test(mistakes_are_refused_with_their_cause),
 		cmocka_unit_test(a_running_process_gets_its_names_mappings_and_stacks),
 		cmocka_unit_test(recording_ends_with_its_process),
