@@ -231,8 +231,8 @@ struct tally_error *tally_listener_serve(struct tally_listener *listener)
 		size_t length = 0;
 		FILE *answer = open_memstream(&text, &length);
 		struct tally_error *error = answer ? act(listener, &call, answer) : tl_no_memory();
-		if (answer)
-			fclose(answer);
+		if (answer && (ferror(answer) | fclose(answer) || !text) && !error)
+			error = tl_no_memory();
 		tl_close_at(&call.fd);
 		sendto(listener->fd, text, text ? length : 0, MSG_NOSIGNAL,
 		       (struct sockaddr *)&call.from, call.from_length);
