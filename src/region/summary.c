@@ -101,9 +101,10 @@ static struct tl_node *find_node(struct tl_summary *summary, struct tl_node *par
 		struct tl_node *node = tl_map_get(&summary->places, key);
 		if (node && (node->parent != parent || strcmp(node->name, name) != 0))
 			continue;
-		if (!node && (node = new_node(summary, parent, name)))
-			tl_map_put(&summary->places, key, node);
-		return node;
+		if (node)
+			return node;
+		node = new_node(summary, parent, name);
+		return node && tl_map_put(&summary->places, key, node) == 0 ? node : NULL;
 	}
 }
 
