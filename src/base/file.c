@@ -136,16 +136,16 @@ bool tl_is_runnable(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-bool tl_find_program(const char *name, char path[PATH_MAX])
+bool tl_find_program(const char *name, bool (*will_do)(const char *path), char path[PATH_MAX])
 {
 	if (strchr(name, '/'))
-		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && tl_is_runnable(path);
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && will_do(path);
 	const char *folders = getenv("PATH");
 	for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
 		int length = (int)strcspn(folders, ":");
 		if (snprintf(path, PATH_MAX, "%.*s%s%s", length, folders, length ? "/" : "", name) <
 			    PATH_MAX &&
-		    tl_is_runnable(path))
+		    will_do(path))
 			return true;
 		if (!*(folders += length))
 			return false;

@@ -35,7 +35,7 @@ bool tl_is_shortage(int errnum);
 void tl_file_times(int fd, uint64_t *born_ns, uint64_t *written_ns);
 
 bool tl_is_runnable(const char *path);
-/* Finds the file that execvp() would run. */
-bool tl_find_program(const char *name, char path[PATH_MAX]);
+/* Searches as execvp() does, for the first file that will do. */
+bool tl_find_program(const char *name, bool (*will_do)(const char *path), char path[PATH_MAX]);
 
 #endif

@@ -84,17 +84,15 @@ pid_t tally_command_pid(const struct tally_command *command)
 	return command->pid;
 }
 
+static bool is_there(const char *path)
+{
+	return access(path, F_OK) == 0;
+}
+
 static bool is_on_path(const char *name)
 {
 	char path[PATH_MAX];
-	for (const char *at = getenv("PATH"); at;
-	     at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
-		int length = (int)strcspn(at, ":");
-		snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", name);
-		if (access(path, F_OK) == 0)
-			return true;
-	}
-	return false;
+	return tl_find_program(name, is_there, path);
 }
 
 static struct tally_error *cannot_run(const char *name, int errnum)
@@ -103,7 +101,7 @@ static struct tally_error *cannot_run(const char *name, int errnum)
 	if (errnum == EACCES && !strchr(name, '/') && !is_on_path(name))
 		errnum = ENOENT;
 	bool searched = errnum == ENOENT && !strchr(name, '/');
-	bool exists = *name && access(name, F_OK) == 0;
+	bool exists = *name && is_there(name);
 	const char *why = searched ? "command not found" : strerror(errnum);
 	if (errnum == ENOENT && !searched && exists)
 		why = "its interpreter or loader is missing";
@@ -120,11 +118,11 @@ struct tally_error *tally_command_check(const struct tally_command *command)
 {
 	const char *name = command->name;
 	char path[PATH_MAX];
-	if (tl_find_program(name, path))
+	if (tl_find_program(name, tl_is_runnable, path))
 		return NULL;
 	if (!strchr(name, '/'))
 		return cannot_run(name, *name && is_on_path(name) ? EACCES : ENOENT);
-	return cannot_run(name, access(name, F_OK) == 0 ? EACCES : errno);
+	return cannot_run(name, is_there(name) ? EACCES : errno);
 }
 
 struct tally_error *tally_command_run(struct tally_command *command)

@@ -73,7 +73,7 @@ static bool follow_script(int fd, char path[PATH_MAX])
 struct tally_error *tally_collector_check(const char *program)
 {
 	char path[PATH_MAX];
-	if (!tl_find_program(program, path))
+	if (!tl_find_program(program, tl_is_runnable, path))
 		return NULL;
 	for (int depth = 0; depth <= MAX_INTERPRETERS && tl_is_runnable(path); depth++) {
 		TL_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
