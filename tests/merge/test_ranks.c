@@ -46,6 +46,7 @@ TEST(open_mpi_ranks_add_up_and_the_heavy_one_stands_out)
 		      "tally merge --json out.*.json"),
 		0);
 	assert_int_equal(json_array_size(json_at(sum, "sources")), 4);
+	assert_string_equal(text_at(sum, "command.1"), "-c");
 	assert_in_range(exact_value(sum, 0), 23000, SANITIZED ? 60000 : 23000 + 4 * START_FAULTS);
 	assert_int_equal(json_array_size(json_at(sum, "counts.0.across.outliers")), 1);
 	assert_int_equal(number_at(sum, "counts.0.across.outliers.0.rank"), 2);

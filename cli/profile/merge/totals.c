@@ -50,6 +50,9 @@ static void free_region(void *region)
 void totals_clear(struct totals *totals)
 {
 	sources_clear(&totals->sources);
+	for (char **word = totals->words; word && *word; word++)
+		free(*word);
+	free(totals->words);
 	model_clear(totals);
 	scope_clear(&totals->whole);
 	tdestroy(totals->regions_by_name, free_region);
@@ -232,6 +235,14 @@ static void add_sources(struct input *input)
 	}
 }
 
+static char **copy_texts(struct node array)
+{
+	char **texts = allocated(calloc(node_length(array) + 1, sizeof(*texts)));
+	for (size_t i = 0; i < node_length(array); i++)
+		texts[i] = formatted("%s", node_text(node_item(array, i), ""));
+	return texts;
+}
+
 static void add_run(const struct input *input)
 {
 	struct totals *totals = input->totals;
@@ -243,6 +254,8 @@ static void add_run(const struct input *input)
 			   saved_variation(node_at(input->result.events[i].node, "spread")),
 			   !input->first);
 	totals->missed_tasks += node_count(node_at(root, "missed_tasks"), 0);
+	if (!totals->words)
+		totals->words = copy_texts(node_at(root, "command"));
 	char *command = saved_command(root);
 	sources_add_command(&totals->sources, command, root.file->path);
 	free(command);

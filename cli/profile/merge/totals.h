@@ -30,6 +30,7 @@ struct total_metric {
 /* All zero is empty. */
 struct totals {
 	struct sources sources;
+	char **words; /* of the first result's command, ending with NULL */
 	uint64_t runs;
 	bool of_regions;
 	struct total_event *events;

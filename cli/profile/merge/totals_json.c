@@ -78,7 +78,8 @@ void totals_put_json(FILE *out, const struct totals *totals)
 	}
 	json_close_array(&json);
 	json_open_array(&json, "command");
-	json_put_text(&json, NULL, totals->sources.command);
+	for (char **word = totals->words; word && *word; word++)
+		json_put_text(&json, NULL, *word);
 	json_close_array(&json);
 	json_put_count(&json, "runs", totals->runs);
 	if (totals->of_regions)
