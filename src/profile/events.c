@@ -59,8 +59,11 @@ static struct tally_error *join(struct tally_profile *profile, const struct tall
 	size_t at = 0;
 	for (; at < info->event_count; at++) {
 		const struct tl_profile_event *known = &profile->events[at];
-		if (known->public.name == name &&
-		    (known->log != info->log_count || !(known->core_types & core_bit)))
+		/* A software event in a group of hardware ones is there once for each core type. */
+		bool same_handle =
+			event->handle != TALLY_LOG_NO_HANDLE && event->handle == known->handle;
+		if (known->public.name == name && (known->log != info->log_count ||
+						   !(known->core_types & core_bit) || same_handle))
 			break;
 	}
 	if (at == info->event_count && !TL_PUSH(profile->events, info->event_count))
@@ -72,6 +75,7 @@ static struct tally_error *join(struct tally_profile *profile, const struct tall
 	joined->public.skids |= skids(event->attr) || !event->attr->sample_period;
 	joined->core_types = core_bit | (joined->log == info->log_count ? joined->core_types : 0);
 	joined->log = info->log_count;
+	joined->handle = event->handle;
 	meaning->event = (uint32_t)at;
 	return NULL;
 }
@@ -97,6 +101,9 @@ struct tally_error *tl_feed_add_event(struct tally_profile *profile,
 		.kernel_depth_limit = kernel_depth_limit(feed, attr),
 		.calls_in_branches = attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,
 		.samples_itself = attr->sample_period != 0,
+		/* A counter also stands still while its task runs on other CPUs. The recorder,
+		 * which gives handles, knows the difference and writes a note of its own. */
+		.times_tell_turns = event->handle == TALLY_LOG_NO_HANDLE,
 	};
 	return event->measured ? join(profile, event, meaning) : NULL;
 }

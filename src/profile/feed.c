@@ -118,7 +118,7 @@ static struct tally_error *weigh_sample(struct tally_profile *profile,
 	TL_TRY(tl_profile_weigh(profile, &weight));
 
 	struct tl_profile_event *event = &profile->events[weight.event];
-	if (sample->enabled_ns > event->enabled_ns) {
+	if (meaning->times_tell_turns && sample->enabled_ns > event->enabled_ns) {
 		event->enabled_ns = sample->enabled_ns;
 		event->running_ns = sample->running_ns;
 	}

@@ -168,7 +168,8 @@ static struct tally_error *tell_of_names(struct tally_profile *profile,
 	if (unmapped)
 		TL_TRY(tl_notes_add(&profile->notes,
 				    "%s unresolved, since the log has no mapping there: a guest, a "
-				    "kernel that hid its addresses, or a lost record",
+				    "kernel that hid its addresses, an event of user mode that "
+				    "skidded into the kernel, or a lost record",
 				    so_many(unmapped, "sample", samples).text));
 	return tell_of_modules(profile, shares);
 }

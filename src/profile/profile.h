@@ -40,6 +40,7 @@ struct tl_profile_event {
 	/* Where it last was in a log, so that an event that was typed twice stays two. */
 	size_t log;
 	uint64_t core_types; /* bits */
+	uint32_t handle;
 };
 
 /* What an event of the log means in the profile. */
@@ -48,6 +49,7 @@ struct tl_feed_event {
 	uint32_t core_type;
 	uint32_t kernel_depth_limit; /* where the kernel stopped following frame pointers, or 0 */
 	bool calls_in_branches, samples_itself;
+	bool times_tell_turns; /* a running time below the enabled time suggests multiplexing */
 };
 
 struct tl_feed_module {

@@ -19,10 +19,26 @@ TEST(each_core_type_gives_its_cycles_over_the_period)
 	assert_share(whole_stacks_with(&log, ";run_instructions;"), log.count, 97, 100);
 }
 
+TEST(a_software_leader_of_hardware_events_is_one_event)
+{
+	int cpus[2];
+	need_two_cpus(cpus);
+	struct outcome run =
+		shell("tally record -i -e '{faults,cycles},faults' -c 100 work cpu=%d pages=1000 "
+		      "cpu=%d pages=3000 && tally report --json",
+		      cpus[0], cpus[1]);
+	json_t *report = parse_json(run.out);
+	assert_int_equal(json_array_size(json_at(report, "events")), 3);
+	assert_in_range(number_at(report, "events.0.samples"), 39, 43);
+	assert_in_range(number_at(report, "events.2.samples"), 39, 43);
+	assert_null(strstr(run.out, "multiplexed"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_core_type_gives_its_cycles_over_the_period),
+		cmocka_unit_test(a_software_leader_of_hardware_events_is_one_event),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,8 +46,9 @@ static void task(struct tally_profile *profile, enum tally_log_kind kind, int pi
 static void add_event(struct tally_profile *profile, const char *text,
 		      const struct perf_event_attr *attr)
 {
-	assert_ok(tally_profile_add_event(profile,
-					  &(struct tally_log_event){text, attr, .measured = true}));
+	assert_ok(tally_profile_add_event(
+		profile, &(struct tally_log_event){text, attr, .measured = true,
+						   .handle = TALLY_LOG_NO_HANDLE}));
 }
 
 /* It has two events, and a process that maps the modules a to f. */
