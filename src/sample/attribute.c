@@ -23,7 +23,7 @@ void tl_attr_add_identity(struct perf_event_attr *attr)
 	attr->size = sizeof(*attr);
 }
 
-static bool is_timer(const struct perf_event_attr *attr)
+bool tl_is_timer(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
@@ -31,13 +31,13 @@ static bool is_timer(const struct perf_event_attr *attr)
 
 uint64_t tl_shortest_period(const struct perf_event_attr *attr)
 {
-	return is_timer(attr) ? SHORTEST_TIMER_NS : 1;
+	return tl_is_timer(attr) ? SHORTEST_TIMER_NS : 1;
 }
 
 uint64_t tl_count_per_sample(const struct perf_event_attr *attr)
 {
-	if (!is_timer(attr))
-		return attr->freq ? 0 : attr->sample_period;
+	if (!tl_is_timer(attr))
+		return attr->sample_type & PERF_SAMPLE_PERIOD ? 0 : attr->sample_period;
 	if (attr->exclude_kernel ||
 	    attr->exclude_user) /* it counts in modes that it does not sample */
 		return 0;
@@ -56,7 +56,7 @@ static struct tally_error *set_frequency(struct tally_meter *meter, uint64_t fre
 					 struct perf_event_attr *attr)
 {
 	uint64_t allowed = highest_rate(meter);
-	uint64_t possible = is_timer(attr) ? NS_PER_SECOND / SHORTEST_TIMER_NS : UINT64_MAX;
+	uint64_t possible = tl_is_timer(attr) ? NS_PER_SECOND / SHORTEST_TIMER_NS : UINT64_MAX;
 	attr->freq = 1;
 	attr->sample_freq = TL_MIN(frequency, TL_MIN(allowed, possible));
 	/* With a fixed period, this field would make a software event overflow at every hit. */
@@ -93,6 +93,10 @@ static struct tally_error *set_rate(struct tally_sampler *sampler, struct tl_str
 	if (frequency || (!period && !each_hit))
 		return set_frequency(sampler->meter, frequency ? frequency : DEFAULT_FREQUENCY,
 				     attr);
+	/* A hit of some tracepoints counts many, such as nanoseconds. Without this field, the
+	 * kernel would repeat the sample for each of them until it throttles. */
+	if (attr->type == PERF_TYPE_TRACEPOINT && period <= 1 && !tl_is_steered(own))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	return set_period(sampler->meter, stream->counter->event->public.spec, TL_MAX(period, 1),
 			  attr);
 }

@@ -25,6 +25,7 @@ static void describe_overflow(const struct delivery *delivery, struct tl_source 
 	if (decoded->reading)
 		tl_counts_update(delivery->sampler, source, decoded->reading, overflow);
 	atomic_fetch_add_explicit(&sampled->kept, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&sampled->periods, overflow->period, memory_order_relaxed);
 }
 
 static void deliver_next(const struct delivery *delivery, struct tl_channel *channel)

@@ -18,7 +18,8 @@ struct tl_sampled {
 	struct tally_overflow_options options;
 	size_t resets[TL_MAX_GROUP]; /* what the options point to */
 	_Atomic uint64_t kept, throttles, last_period, count_at_reset;
-	uint64_t lost; /* in earlier attaches */
+	_Atomic uint64_t periods; /* the sum over the kept samples */
+	uint64_t lost;            /* in earlier attaches */
 };
 
 struct tl_stream {
@@ -117,6 +118,7 @@ struct tally_error *tl_sampler_update(struct tally_sampler *sampler);
 
 /* attribute.c */
 void tl_attr_add_identity(struct perf_event_attr *attr);
+bool tl_is_timer(const struct perf_event_attr *attr);
 uint64_t tl_shortest_period(const struct perf_event_attr *attr);
 /* 0 where no fixed part of the count stands behind each sample. */
 uint64_t tl_count_per_sample(const struct perf_event_attr *attr);

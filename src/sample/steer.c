@@ -99,7 +99,7 @@ void tl_steering_report(struct tl_source *source, uint64_t time_ns, struct tally
 {
 	struct tl_steering *steering = &source->steering;
 	struct tl_sampled *sampled = source->stream->sampled;
-	if (source->stream->attr.freq) {
+	if (source->stream->attr.sample_type & PERF_SAMPLE_PERIOD) {
 		atomic_store_explicit(&sampled->last_period, overflow->period,
 				      memory_order_relaxed);
 		return;

@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-/* A shortfall of samples is worth a note from so many, and from such a share. */
+/* A shortfall or an excess is worth a note from so many, and from such a share. */
 enum {
-	NOTABLE_SHORTFALL = 20,
+	NOTABLE_GAP = 20,
 	NOTABLE_ONE_IN = 5
 };
 
@@ -130,8 +130,7 @@ static struct tally_error *explain_shortfall(struct tally_sampler *sampler,
 	if (!each || !stream->attr.inherit || total->throttles)
 		return NULL;
 	uint64_t expected = sampler->meter->states[stream->public.event].total.raw / each;
-	uint64_t least =
-		total->kept + total->lost + TL_MAX(NOTABLE_SHORTFALL, expected / NOTABLE_ONE_IN);
+	uint64_t least = total->kept + total->lost + TL_MAX(NOTABLE_GAP, expected / NOTABLE_ONE_IN);
 	for (size_t i = 0; i < sampler->channel_count; i++) {
 		const struct tl_ring *ring = &sampler->channels[i].ring;
 		if (ring->page) /* samples that still wait, each of at least six words */
@@ -143,6 +142,26 @@ static struct tally_error *explain_shortfall(struct tally_sampler *sampler,
 			    "over a fifth of '%s' is in no sample, most likely because tasks ended "
 			    "within their first period: sample more often, or sample whole CPUs",
 			    stream->counter->event->public.spec);
+}
+
+/* At a frequency, a sample of the kernel's own events has the period that follows it. After a
+ * burst, that one is long and may never end. */
+static struct tally_error *explain_excess(struct tally_meter *meter, const struct tl_stream *stream)
+{
+	const struct perf_event_attr *attr = &stream->attr;
+	if (!attr->freq ||
+	    (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+	     attr->type != PERF_TYPE_BREAKPOINT))
+		return NULL;
+	uint64_t counted = meter->states[stream->public.event].total.raw;
+	if (tl_is_timer(attr) ||
+	    stream->sampled->periods < counted + TL_MAX(NOTABLE_GAP, counted / NOTABLE_ONE_IN))
+		return NULL;
+	return tl_notes_add(
+		&meter->notes,
+		"the samples of '%s' stand for over a fifth more events than it counted, because "
+		"bursts mislead the kernel's choice of periods: sample with a fixed period (-c)",
+		stream->counter->event->public.spec);
 }
 
 static struct tally_error *add_sources(struct tally_sampler *sampler,
@@ -184,8 +203,10 @@ struct tally_error *tally_sampler_totals(struct tally_sampler *sampler,
 	TL_TRY(add_sources(sampler, totals, count));
 	for (size_t i = 0; i < sampler->stream_count; i++) {
 		const struct tl_stream *stream = sampler->streams[i];
-		if (stream->sampled && stream->public.event < count)
-			TL_TRY(explain_shortfall(sampler, stream, &totals[stream->public.event]));
+		if (!stream->sampled || stream->public.event >= count)
+			continue;
+		TL_TRY(explain_shortfall(sampler, stream, &totals[stream->public.event]));
+		TL_TRY(explain_excess(meter, stream));
 	}
 	return NULL;
 }

@@ -65,6 +65,41 @@ TEST(a_tracepoint_is_logged_with_its_fields)
 	assert_string_equal(run.out, "3\n");
 }
 
+TEST(a_hit_that_counts_many_is_one_sample_of_that_weight)
+{
+	need_root();
+	need_event("sched:sched_stat_runtime");
+	struct outcome run =
+		shell("tally record --call-graph none -e sched:sched_stat_runtime work sleep=1 "
+		      "sleep=1 && tally dump | sed -n 's/.* period=\\([0-9]*\\) .*[ "
+		      ",]runtime=\\([0-9]*\\).*/\\1 \\2/p' | "
+		      "awk '$1 != $2 { wrong++ } END { print (NR >= 2), wrong + 0 }'");
+	assert_string_equal(run.out, "1 0\n");
+	assert_null(strstr(run.err, "throttled"));
+}
+
+/* A burst makes the kernel choose a period that never ends. */
+TEST(periods_that_overstate_the_count_get_a_note)
+{
+	need_event("syscalls:sys_enter_getppid");
+	struct outcome run = shell("tally record -e syscalls:sys_enter_getppid -F 1 work "
+				   "getppid=100 && tally report --json");
+	json_t *report = parse_json(run.out);
+	assert_int_equal(strstr(run.out, "more events than it counted") != NULL,
+			 number_at(report, "events.0.period") >= 120);
+}
+
+TEST(a_thread_that_moves_is_not_called_multiplexed)
+{
+	int cpus[2];
+	need_two_cpus(cpus);
+	struct outcome run = shell("tally record -e '{faults,cs}' -c 100 work cpu=%d pages=500 "
+				   "cpu=%d pages=500 && tally report",
+				   cpus[0], cpus[1]);
+	assert_contains(run.out, "touch_pages");
+	assert_null(strstr(run.out, "multiplexed"));
+}
+
 TEST(mistakes_are_refused_with_their_cause)
 {
 	assert_record_refuses("", "nothing to record");
@@ -185,7 +220,7 @@ TEST(samples_lost_by_a_stopped_recorder_are_counted)
 {
 	const char *path = scratch_log();
 	struct outcome run =
-		shell("tally record -o %s -e mem:0x10000008:w -c 1 -m 1 --call-graph "
+		shell("tally record -o %s -e mem:0x10000008:w -m 1 --call-graph "
 		      "none sh -c 'kill -STOP $PPID; work write=5000; kill -CONT $PPID'",
 		      path);
 	if (run.status == 125 && strstr(run.err, "mem:"))
@@ -193,7 +228,7 @@ TEST(samples_lost_by_a_stopped_recorder_are_counted)
 	struct recording log = read_recording(path);
 	assert_int_equal(log.info.samples + log.info.lost, 5000);
 	assert_contains(run.err, text_of("%d of 5000 samples", (int)log.info.lost));
-	assert_contains(run.err, "-m");
+	assert_contains(run.err, "-m, or raise -c");
 }
 
 TEST(an_ordinary_user_gets_stacks_from_smaller_rings)
@@ -288,6 +323,9 @@ int main(void)
 		cmocka_unit_test(a_mistyped_command_leaves_the_logs_alone),
 		cmocka_unit_test(the_default_event_is_cycles_or_else_a_timer_with_a_note),
 		cmocka_unit_test(a_tracepoint_is_logged_with_its_fields),
+		cmocka_unit_test(a_hit_that_counts_many_is_one_sample_of_that_weight),
+		cmocka_unit_test(periods_that_overstate_the_count_get_a_note),
+		cmocka_unit_test(a_thread_that_moves_is_not_called_multiplexed),
 		cmocka_unit_test(mistakes_are_refused_with_their_cause),
 		cmocka_unit_test(a_running_process_gets_its_names_mappings_and_stacks),
 		cmocka_unit_test(recording_ends_with_its_process),

@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -81,20 +82,37 @@ static void explain_cuts(const struct record_request *request,
 		     share(others, totals->samples, "stacks"), by_fp);
 }
 
+/* Without -F or -c, these are sampled at every hit. */
+static bool has_period(const struct record_request *request, const struct tally_events *events)
+{
+	for (size_t i = 0; !request->frequency && i < tally_events_count(events); i++) {
+		const struct tally_encoding *encoding = tally_events_encoding(events, i, 0);
+		if (encoding && tally_events_get(events, i)->leader == i &&
+		    (encoding->type == PERF_TYPE_TRACEPOINT ||
+		     encoding->type == PERF_TYPE_BREAKPOINT))
+			return true;
+	}
+	return request->period;
+}
+
 void print_summary(const struct record_request *request, const struct tally_events *events,
 		   const struct tally_recorder_totals *totals, uint64_t bytes)
 {
 	if (!request->quiet)
 		print_headline(request, events, totals, bytes);
-	const char *fewer = request->period ? "raise -c" : "lower -F";
+	const char *fewer = has_period(request, events) ? "raise -c" : "lower -F";
 	if (totals->lost && request->in_process)
 		note("%s were lost, as when a thread overflows again before it has "
 		     "handled the signal, or blocks it; %s, or record without --in-process",
 		     share(totals->lost, totals->samples + totals->lost, "samples"), fewer);
 	else if (totals->lost)
 		note("%s were lost, because they came faster than they could be stored; enlarge "
-		     "the rings with -m, or %s",
-		     share(totals->lost, totals->samples + totals->lost, "samples"), fewer);
+		     "the rings with -m, %sor %s",
+		     share(totals->lost, totals->samples + totals->lost, "samples"),
+		     request->call_graph == CALL_GRAPH_DWARF
+			     ? "copy less with --call-graph dwarf,4K or fp, "
+			     : "",
+		     fewer);
 	if (totals->throttles)
 		note("the kernel throttled sampling %" PRIu64 " time%s, and took no samples until "
 		     "the next timer tick; %s",
