@@ -41,9 +41,9 @@ install(DIRECTORY docs examples TYPE DOC)
 # The pages of the commands come from their --help, so a cross-build has none.
 if(NOT CMAKE_CROSSCOMPILING)
   file(GLOB page_sources CONFIGURE_DEPENDS man/* include/tally/*.h)
-  add_custom_command(OUTPUT man/man1/tally.1 DEPENDS tally tally-profile ${page_sources}
-    COMMAND sh ${PROJECT_SOURCE_DIR}/man/generate $<TARGET_FILE:tally> ${PROJECT_VERSION}
-      ${CMAKE_INSTALL_FULL_DOCDIR}/docs ${PROJECT_BINARY_DIR}/man VERBATIM)
+  add_custom_command(OUTPUT man/man1/tally.1 DEPENDS tally tally-profile pmcstat ${page_sources}
+    COMMAND sh ${PROJECT_SOURCE_DIR}/man/generate $<TARGET_FILE:tally> $<TARGET_FILE:pmcstat>
+      ${PROJECT_VERSION} ${CMAKE_INSTALL_FULL_DOCDIR}/docs ${PROJECT_BINARY_DIR}/man VERBATIM)
   add_custom_target(tally_manual ALL DEPENDS man/man1/tally.1)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/man/ TYPE MAN)
 endif()
