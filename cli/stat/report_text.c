@@ -228,8 +228,8 @@ static void print_summary(FILE *out, const struct request *request, const struct
 	fputc('\n', out);
 	for (const struct tally_set_info *set = result->sets;
 	     set < result->sets + result->set_count; set++)
-		fprintf(out, "set %u: %" PRIu64 " runs, active for %s\n", set->set,
-			set->runs / result->runs,
+		fprintf(out, "set %u: %" PRIu64 " run%s, active for %s\n", set->set,
+			set->runs / result->runs, plural(set->runs / result->runs),
 			format_seconds(set->active_ns / result->runs, text));
 	const struct variation *control = &result->control_counts;
 	if (control->runs > 1 && control->mean > 0)

@@ -124,7 +124,8 @@ static struct tally_error *with_advice(struct tally_catalog *catalog, const stru
 			  "'tally list WORD' searches names and descriptions");
 	bool slip = *nearest->best && nearest->distance <= SLIP;
 	bool off_core = search->device && search->device->pmu->kind != TL_PMU_CORE;
-	if (!slip && !off_core && !search->stem_is_system && !*search->masks)
+	if (!slip && !off_core && !search->stem_is_system && !*search->masks &&
+	    !tl_is_pattern(nearest->typed))
 		tally_error_free(append_table_advice(catalog, fix, sizeof(fix)));
 	return tl_with_fix(error, "%s", fix);
 }

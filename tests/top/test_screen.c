@@ -149,6 +149,16 @@ TEST(a_dumb_terminal_gets_plain_text)
 	assert_contains(await_end(0), "samples/s of");
 }
 
+TEST(a_report_has_as_many_events_side_by_side_as_fit)
+{
+	start("tally record -q -c 10 --call-graph dwarf,1K -e "
+	      "minor-faults,page-faults,faults,faults:u work pages=500 && "
+	      "tally report --top 1 --function touch_pages");
+	const char *screen = await_end(0);
+	assert_contains(screen, "not all events fit side by side");
+	assert_contains(screen, "  touch_pages\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -159,6 +169,7 @@ int main(void)
 		cmocka_unit_test_teardown(the_terminal_is_restored_after_signals, stop),
 		cmocka_unit_test_teardown(an_error_is_left_on_the_restored_terminal, stop),
 		cmocka_unit_test_teardown(a_dumb_terminal_gets_plain_text, stop),
+		cmocka_unit_test_teardown(a_report_has_as_many_events_side_by_side_as_fit, stop),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

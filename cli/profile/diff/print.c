@@ -72,7 +72,8 @@ static void print_whole(const struct diff *diff, FILE *out)
 {
 	double ratio = (double)diff->sides[1].whole.period / (double)diff->sides[0].whole.period;
 	if (diff->changes.whole == STEADY)
-		fprintf(out, "\nThe total is about the same (%+.1f%%).\n", 100 * (ratio - 1));
+		fprintf(out, "\nThe total's change (%+.1f%%) is within noise.\n",
+			100 * (ratio - 1));
 	else
 		fprintf(out, "\nThe total %s (%+.1f%%).\n", ratio > 1 ? "rose" : "fell",
 			100 * (ratio - 1));

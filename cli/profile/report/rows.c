@@ -9,8 +9,17 @@
 
 enum {
 	MODULE_WIDTH = 20,
-	MAX_INDENT = 24, /* levels of a tree that are drawn */
+	SHARE_WIDTH = 7,  /* 100.00% */
+	NAMES_WIDTH = 40, /* what is kept for the module and the function */
+	MAX_INDENT = 24,  /* levels of a tree that are drawn */
 };
+
+static size_t columns_of(const struct layout *layout, const struct tally_profile_event *event)
+{
+	size_t heading = put_text(NULL, event->name);
+	return (heading > SHARE_WIDTH ? heading : SHARE_WIDTH) + 2 +
+	       (layout->with_totals ? SHARE_WIDTH + 2 : 0);
+}
 
 struct layout choose_layout(struct tally_profile *profile, const struct report_request *request,
 			    FILE *out)
@@ -26,10 +35,16 @@ struct layout choose_layout(struct tally_profile *profile, const struct report_r
 						 !request->query.self_only),
 	};
 	size_t lead = tally_profile_lead_event(profile);
+	size_t width = terminal_width(out), taken = NAMES_WIDTH;
 	for (size_t i = 0; i < info->event_count && layout.event_count < MAX_EVENTS_SHOWN; i++) {
-		size_t event = (lead + i) % info->event_count;
-		if (tally_profile_event(profile, event)->selected.period)
-			layout.events[layout.event_count++] = event;
+		size_t index = (lead + i) % info->event_count;
+		const struct tally_profile_event *event = tally_profile_event(profile, index);
+		if (!event->selected.period)
+			continue;
+		taken += columns_of(&layout, event);
+		if (width && taken > width && layout.event_count >= 2)
+			break;
+		layout.events[layout.event_count++] = index;
 	}
 	return layout;
 }

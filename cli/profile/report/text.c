@@ -24,7 +24,8 @@ static void print_event(const struct tally_profile_event *event, FILE *out)
 	if (event->selected.period && event->nanoseconds)
 		fprintf(out, " (%.3f s)", (double)event->selected.period / 1e9);
 	else if (event->selected.period)
-		fprintf(out, " (%s events)", count_of(event->selected.period).text);
+		fprintf(out, " (%s event%s)", count_of(event->selected.period).text,
+			plural(event->selected.period));
 	if (event->selected.samples != event->all.samples)
 		fprintf(out, ", chosen from %s", count_of(event->all.samples).text);
 	fputc('\n', out);
