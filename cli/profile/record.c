@@ -119,11 +119,10 @@ static void start(struct recording *recording, int argc, char **argv)
 						"in the kernel has no samples"));
 	if (choice)
 		check_start(recording, add_note(recording, choice));
-	check_start(recording,
-		    request->where.paused
-			    ? add_note(recording,
-				       "the recording was paused until the program resumed it")
-			    : tally_recorder_resume(recording->recorder));
+	check_start(recording, request->where.paused
+				       ? add_note(recording, "the recording began paused, and has "
+							     "only what follows a tally_resume()")
+				       : tally_recorder_resume(recording->recorder));
 	if (!recording->command) {
 		if (!request->quiet && isatty(STDERR_FILENO))
 			fputs("Recording; Ctrl-C ends it.\n", stderr);

@@ -108,6 +108,7 @@ TEST(a_program_switches_a_recording_off_and_on)
 		shell("tally record --paused -e faults -c 1 --call-graph none work pages=3000 "
 		      "resume pages=500 pause pages=3000 && tally report --json");
 	assert_in_range(number_at(parse_json(outcome.out), "samples"), 500, 500 + FEW_FAULTS);
+	assert_contains(shell("tally record --paused work").err, "did not call tally_resume()");
 }
 
 TEST(cxx_scopes_work_with_openmp)

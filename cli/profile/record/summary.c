@@ -118,7 +118,12 @@ void print_summary(const struct record_request *request, const struct tally_even
 		     "the next timer tick; %s",
 		     totals->throttles, plural(totals->throttles), fewer);
 	explain_cuts(request, totals);
-	if (!totals->samples && !totals->lost)
+	if (totals->samples || totals->lost)
+		return;
+	if (request->where.paused)
+		note("there are no samples: the command did not call tally_resume(), or ran too "
+		     "briefly after it");
+	else
 		note("there are no samples: the target ran too briefly, or the event is too rare; "
 		     "%s",
 		     request->period ? "lower -c" : "record for longer, or raise -F");
