@@ -21,7 +21,8 @@ static const char usage[] =
 	"      --children         compare totals, which include all that a function calls\n"
 	"      --inline           inlined functions stand for themselves\n"
 	"      --percent-limit P  the smallest change of share to show, in points (0.5)\n"
-	"      --all              also show what is within noise\n" LOAD_HELP "\nExamples:\n"
+	"      --all              also show what is within noise\n" LOAD_HELP_WITHOUT_C
+	"\nExamples:\n"
 	"  tally record ./app; make; tally record ./app; tally diff\n"
 	"  tally diff --by module -e cache-misses old.data new.data\n";
 
@@ -45,8 +46,8 @@ static void parse_options(int argc, char **argv, struct request *request, struct
 						{"help", no_argument, NULL, 'h'},
 						LOAD_OPTIONS,
 						{0}};
-	for (int letter;
-	     (letter = next_option(argc, argv, ":o:s:h" LOAD_LETTERS, options)) != -1;) {
+	/* Not -c and -C, which mean other things to perf diff. */
+	for (int letter; (letter = next_option(argc, argv, ":o:s:he:d:", options)) != -1;) {
 		if (letter == 'o')
 			request->output = strcmp(optarg, "-") ? optarg : NULL;
 		else if (letter == 'F')

@@ -39,13 +39,15 @@ enum {
 	{"kallsyms", required_argument, NULL, OPTION_KALLSYMS}, \
 	{"no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE}
 
-#define LOAD_HELP \
+#define LOAD_HELP LOAD_HELP_WITH("-c,", "-C,")
+#define LOAD_HELP_WITHOUT_C LOAD_HELP_WITH("   ", "   ")
+#define LOAD_HELP_WITH(thread_letter, cpu_letter) \
 	"\nWhich samples (lists have commas, and * in a name stands for any text)\n" \
 	"      --from TIME, --until TIME  since the first sample, as in 500ms or 2.5s\n" \
 	"  -e, --event NAMES      of these events\n" \
 	"      --pid IDS, --tid IDS  of these processes or threads\n" \
-	"  -c, --thread NAMES     of threads with these names\n" \
-	"  -C, --cpu CPUS         on these CPUs, as in 0-3,8\n" \
+	"  " thread_letter " --thread NAMES     of threads with these names\n" \
+	"  " cpu_letter " --cpu CPUS         on these CPUs, as in 0-3,8\n" \
 	"  -d, --module NAMES     in these programs or libraries\n" \
 	"      --function NAMES   in these functions, or in what they call\n" \
 	"      --without NAMES    neither in these functions nor in what they call\n" \

@@ -256,6 +256,9 @@ TEST(a_diff_finds_the_function_that_changed_under_any_program_name)
 			"No function's share changed");
 	run_in(folder, "tally record -e page-faults -c 1 ./app 0 0");
 	assert_contains(shell("cd %s && tally diff", folder).err, "of page-faults");
+	run_in(folder, "for i in 1 2; do tally record -e cpu-clock,faults ./app 5 5; done");
+	assert_contains(run_in(folder, "tally diff"), "is compared; -e chooses another");
+	assert_null(strstr(run_in(folder, "tally diff -e cpu-clock"), "is compared"));
 }
 
 /* Counts that differ by chance alone: each sample falls at random into one of 200 modules. */

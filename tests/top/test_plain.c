@@ -63,14 +63,15 @@ TEST(old_samples_fade_and_go)
 
 TEST(the_last_samples_before_a_sleep_are_shown)
 {
-	const char *out = shell(TOP " -d 0.5 -n 3 phases late=100 sleep=60000").out;
+	const char *out = shell(TOP " -d 0.5 --refreshes 3 phases late=100 sleep=60000").out;
 	assert_contains(out, "  seldom\n");
 }
 
 TEST(it_ends_after_n_refreshes_and_ends_its_command)
 {
-	struct outcome top = shell(TOP " -d 50ms -n 3 sh -c 'echo $$ >pid; exec sleep 60' && "
-				       "! kill -0 $(cat pid)");
+	struct outcome top =
+		shell(TOP " -d 50ms --refreshes 3 sh -c 'echo $$ >pid; exec sleep 60' && "
+			  "! kill -0 $(cat pid)");
 	assert_int_equal(top.status, 0);
 	assert_int_equal(count_of(top.out, " samples/s of "), 3);
 }

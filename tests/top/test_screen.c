@@ -145,7 +145,7 @@ TEST(an_error_is_left_on_the_restored_terminal)
 
 TEST(a_dumb_terminal_gets_plain_text)
 {
-	start("TERM=dumb " TOP " -n 2 --top 1 phases await=never");
+	start("TERM=dumb " TOP " --refreshes 2 --top 1 phases await=never");
 	assert_contains(await_end(0), "samples/s of");
 }
 

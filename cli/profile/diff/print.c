@@ -28,6 +28,24 @@ static bool has_note(const char *const *notes, size_t count, const char *note)
 	return false;
 }
 
+static void put_either(struct json *json, FILE *out, char *note)
+{
+	if (json)
+		json_put_text(json, NULL, note);
+	else
+		put_note(out, note);
+	free(note);
+}
+
+static bool has_other_events(const struct diff *diff, size_t side)
+{
+	const struct tally_profile_event *event;
+	for (size_t i = 0; (event = tally_profile_event(diff->profiles[side], i)); i++)
+		if (i != diff->sides[side].event && event->selected.period)
+			return true;
+	return false;
+}
+
 /* Into `json` if there is one. A note of one log alone starts with its path. */
 static void put_notes(const struct diff *diff, struct json *json, FILE *out)
 {
@@ -40,17 +58,15 @@ static void put_notes(const struct diff *diff, struct json *json, FILE *out)
 			bool shared = has_note(notes[!side], counts[!side], notes[side][i]);
 			if (shared && side)
 				continue;
-			char *text;
-			int length = asprintf(&text, "%s%s%s", shared ? "" : diff->paths[side],
-					      shared ? "" : ": ", notes[side][i]);
-			text = allocated(length < 0 ? NULL : text);
-			if (json)
-				json_put_text(json, NULL, text);
-			else
-				put_note(out, text);
-			free(text);
+			put_either(json, out,
+				   formatted("%s%s%s", shared ? "" : diff->paths[side],
+					     shared ? "" : ": ", notes[side][i]));
 		}
 	}
+	if (has_other_events(diff, 0) && has_other_events(diff, 1))
+		put_either(json, out,
+			   formatted("only %s is compared; -e chooses another event",
+				     event_of(diff, 0)->name));
 }
 
 static void print_sides(const struct diff *diff, FILE *out)

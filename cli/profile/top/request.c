@@ -21,7 +21,7 @@ static const char usage[] =
 	"      --events DIR    read vendors' event tables there, not the imported ones\n"
 	"\nWhere\n" TARGET_HELP "\nWhat to show\n"
 	"  -d, --delay TIME    between refreshes, as in 2 (seconds) or 250ms; 1 s by default\n"
-	"  -n, --refreshes N   end after N refreshes\n"
+	"      --refreshes N   end after N refreshes\n"
 	"      --half-life TIME  how soon a sample counts half (3 s); 0 shows each refresh alone\n"
 	"  -s, --sort self|total|name|module\n"
 	"      --filter TEXT   only functions with this in their name or their module's\n"
@@ -35,7 +35,7 @@ static const char usage[] =
 	"  tally top -- ./app input.txt\n"
 	"  tally top -p 1234 -e cache-misses\n"
 	"  sudo tally top --call-graph none\n"
-	"  tally top -p 1234 -d 5 -n 12 --half-life 0 > minute.txt\n"
+	"  tally top -p 1234 -d 5 --refreshes 12 --half-life 0 > minute.txt\n"
 	"\nThe exit status is COMMAND's if it ends first, 126 or 127 if it cannot run, and 125 if\n"
 	"Tally fails.\n";
 
@@ -46,6 +46,7 @@ enum {
 	DEFAULT_ROWS = 20,
 	SHORTEST_DELAY_MS = 50,
 	OPTION_HALF_LIFE = 0x200,
+	OPTION_REFRESHES,
 	OPTION_FILTER,
 	OPTION_PLAIN,
 	OPTION_TOP,
@@ -54,7 +55,7 @@ enum {
 static const struct option options[] = {
 	SAMPLING_OPTIONS,
 	{"delay", required_argument, NULL, 'd'},
-	{"refreshes", required_argument, NULL, 'n'},
+	{"refreshes", required_argument, NULL, OPTION_REFRESHES},
 	{"half-life", required_argument, NULL, OPTION_HALF_LIFE},
 	{"sort", required_argument, NULL, 's'},
 	{"filter", required_argument, NULL, OPTION_FILTER},
@@ -80,8 +81,8 @@ static void take_option(struct top_request *request, int option)
 	struct heat_query *query = &request->query;
 	if (option == 'd')
 		request->interval_ns = parse_seconds("-d", optarg, SHORTEST_DELAY_MS);
-	else if (option == 'n')
-		request->refreshes = parse_number("-n", optarg, 1, INT64_MAX);
+	else if (option == OPTION_REFRESHES)
+		request->refreshes = parse_number("--refreshes", optarg, 1, INT64_MAX);
 	else if (option == OPTION_HALF_LIFE)
 		request->half_life_ns = parse_seconds("--half-life", optarg, 0);
 	else if (option == 's')
@@ -105,7 +106,7 @@ void top_request_parse(int argc, char **argv, struct top_request *request)
 					.half_life_ns = 3 * SECOND,
 					.rows = DEFAULT_ROWS};
 	struct record_request *sampling = &request->sampling;
-	const char *letters = "+:d:n:s:h" SAMPLING_LETTERS;
+	const char *letters = "+:d:s:h" SAMPLING_LETTERS;
 	for (int option; (option = next_option(argc, argv, letters, options)) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);

@@ -81,10 +81,11 @@ char *view_trust(const struct view *view)
 		snprintf(fading, sizeof(fading), "half-life %g s",
 			 (double)view->half_life_ns / 1e9);
 	bool few = event->samples > 0.5 && event->samples < FEW_SAMPLES;
-	return formatted("%s samples, %s lost%s, %.1f%% unresolved, %s%s",
-			 count_of(view->samples).text, count_of(view->lost).text, throttled,
-			 view_percent(view, event->unresolved), fading,
-			 few ? "; few samples, so rough" : "");
+	return formatted(
+		"%s samples%s, %s lost%s, %.1f%% unresolved, %s%s", count_of(view->samples).text,
+		view->heat.event_count > 1 ? " of all events" : "", count_of(view->lost).text,
+		throttled, view_percent(view, event->unresolved), fading,
+		few ? "; few samples, so rough" : "");
 }
 
 bool view_is_doubtful(const struct view *view)
