@@ -42,6 +42,7 @@ declare -A package_sets=(
 		llvm llvm llvm-symbolizer'
 	[guest]='qemu-system-arm qemu-system-aarch64 qemu-system-aarch64
 		gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu aarch64-linux-gnu-gcc
+		libc6-dev-arm64-cross sysroot-aarch64-glibc <../aarch64-linux-gnu/include/stdio.h>
 		device-tree-compiler dtc fdtput
 		cpio cpio cpio
 		xz-utils xz xz'
