@@ -35,8 +35,8 @@ size_t whole_stacks_with(const struct recording *recording, const char *part);
 /* A new path for a log, in a folder that anyone may write to. */
 const char *scratch_log(void);
 
-/* Options that sample every page fault, with room for thousands however late the recorder is. */
-#define EACH_FAULT "-e faults -c 1 --call-graph dwarf,1K -m 4M"
+/* Options that sample every page fault, with room for 6,000 however late the recorder is. */
+#define EACH_FAULT "-e faults -c 1 --call-graph dwarf,1K -m 8M"
 
 #define assert_share(part, whole, least, most)                                                   \
 	do {                                                                                     \
