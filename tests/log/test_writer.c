@@ -131,7 +131,8 @@ TEST(every_other_kind_comes_back)
 	for (unsigned kind = TALLY_LOG_ALLOCATE; kind <= TALLY_LOG_USER_DATA; kind++)
 		assert_ok(tally_log_write(
 			writer, &(struct tally_log_record){
-					kind, .pid = 9, .mark = {7, 8, kind, "text", "a\0b", 3}}));
+					kind, .pid = 9,
+					.mark = {7, 8, kind, "text", "a\0b", .data_size = 3}}));
 	/* The total replaces the ring's count. */
 	assert_ok(tally_log_write(writer,
 				  &(struct tally_log_record){TALLY_LOG_LOST, .lost = {6, true}}));
