@@ -19,9 +19,10 @@ add_libraries() {
 	done
 }
 
-# lay_out_image IMAGE BUILD: the system and the project's programs.
+# lay_out_image IMAGE BUILD CMD...: the system, the project's programs, and the tests that the
+# command names. All the tests would take the emulated kernel seconds to unpack.
 lay_out_image() {
-	local image=$1 build=$2
+	local image=$1 build=$2 file programs=()
 	mkdir -p "$image"/{bin,usr/bin,lib,etc,proc,sys,dev,job,out,tmp}
 	chmod 1777 "$image"/{job,out,tmp}
 	cp "$sysroot/bin/busybox" "$image/bin/"
@@ -30,8 +31,11 @@ lay_out_image() {
 	printf '%s\n' root:x:0: nogroup:x:65534: >"$image/etc/group"
 	cp -P "$build"/lib*.so* "$image/lib/"
 	mv "$image/lib/libtally-collector.so" "$image/usr/bin/"
-	find "$build" "$build/tests" -maxdepth 1 -type f -perm -u+x ! -name 'lib*.so*' \
-		-exec cp -t "$image/usr/bin" {} +
+	while read -rd '' file; do
+		local name=${file##*/}
+		[[ -e $root/tests/${name%%-*}/test_${name#*-}.c && ${*:3} != *"$name"* ]] || programs+=("$file")
+	done < <(find "$build" "$build/tests" -maxdepth 1 -type f -perm -u+x ! -name 'lib*.so*' -print0)
+	cp -t "$image/usr/bin" "${programs[@]}"
 }
 
 # pack_image IMAGE CMD...: adds the libraries and the command, and writes the archive to stdout.
