@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
+#include <sys/utsname.h>
 
 struct tl_stream *tl_stream_add(struct tally_sampler *sampler, const struct perf_event_attr *attr)
 {
@@ -102,6 +104,41 @@ static size_t event_of(const struct tl_group *group, size_t counter)
 	return TALLY_NONE;
 }
 
+/*
+ * When two events overflow at one hit of a software event, Linux 6.12 gives both samples the id of
+ * the first. 6.1 and 7.3 do not, and nothing short of trying tells which versions between do.
+ */
+static bool kernel_mixes_up_twins(void)
+{
+	struct utsname system;
+	return uname(&system) == 0 && strverscmp(system.release, "6.2") >= 0 &&
+	       strverscmp(system.release, "7.3") < 0;
+}
+
+static bool are_twins(const struct tl_stream *a, const struct tl_stream *b)
+{
+	const struct perf_event_attr *x = &a->attr, *y = &b->attr;
+	bool share_a_mode =
+		!(x->exclude_user | y->exclude_user) || !(x->exclude_kernel | y->exclude_kernel);
+	return a->sampled && b->sampled && a->sampled != b->sampled &&
+	       x->type == PERF_TYPE_SOFTWARE && y->type == PERF_TYPE_SOFTWARE &&
+	       x->config == y->config && x->config > PERF_COUNT_SW_TASK_CLOCK && share_a_mode &&
+	       (!a->set || !b->set || a->set == b->set);
+}
+
+static struct tally_error *refuse_twins(const struct tally_sampler *sampler,
+					const struct tl_stream *stream)
+{
+	for (size_t i = 0; i < sampler->stream_count; i++)
+		if (are_twins(stream, sampler->streams[i]) && kernel_mixes_up_twins())
+			return tl_with_fix(tl_error(TALLY_ERROR_UNSUPPORTED,
+						    "'%s' is sampled twice, and this kernel may "
+						    "give the samples of one to the other",
+						    stream->counter->event->public.spec),
+					   "sample it once");
+	return NULL;
+}
+
 static struct tally_error *open_first(struct tally_sampler *sampler, const struct tl_group *group,
 				      size_t counter, struct tl_attempt *attempt, int leader,
 				      int *fd)
@@ -115,6 +152,7 @@ static struct tally_error *open_first(struct tally_sampler *sampler, const struc
 	stream->public.event = event_of(group, counter);
 	stream->public.pmu = stream->counter->encoding->public.pmu;
 	TL_TRY(tl_stream_shape(sampler, group, stream));
+	TL_TRY(refuse_twins(sampler, stream));
 	attempt->attr = stream->attr;
 	*fd = tl_attempt_open(attempt, leader);
 	if (*fd == -EINVAL || *fd == -EOPNOTSUPP) {

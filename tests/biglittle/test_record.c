@@ -23,10 +23,10 @@ TEST(a_software_leader_of_hardware_events_is_one_event)
 {
 	int cpus[2];
 	need_two_cpus(cpus);
-	struct outcome run =
-		shell("tally record -i -e '{faults,cycles},faults' -c 100 work cpu=%d pages=1000 "
-		      "cpu=%d pages=3000 && tally report --json",
-		      cpus[0], cpus[1]);
+	struct outcome run = shell(
+		"tally record -i -e '{faults,cycles},minor-faults' -c 100 work cpu=%d pages=1000 "
+		"cpu=%d pages=3000 && tally report --json",
+		cpus[0], cpus[1]);
 	json_t *report = parse_json(run.out);
 	assert_int_equal(json_array_size(json_at(report, "events")), 3);
 	assert_in_range(number_at(report, "events.0.samples"), 39, 43);

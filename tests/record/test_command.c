@@ -100,6 +100,19 @@ TEST(a_thread_that_moves_is_not_called_multiplexed)
 	assert_null(strstr(run.out, "multiplexed"));
 }
 
+TEST(an_event_that_is_sampled_twice_is_right_or_refused)
+{
+	struct outcome run = shell("tally record -e faults,faults -c 1 --call-graph none work "
+				   "pages=1000 && tally report --json");
+	if (run.status) {
+		assert_contains(run.err, "'faults' is sampled twice");
+		return;
+	}
+	json_t *report = parse_json(run.out);
+	assert_true(number_at(report, "events.0.samples") >= 1000);
+	assert_true(number_at(report, "events.1.samples") >= 1000);
+}
+
 TEST(mistakes_are_refused_with_their_cause)
 {
 	assert_record_refuses("", "nothing to record");
@@ -326,6 +339,7 @@ int main(void)
 		cmocka_unit_test(a_hit_that_counts_many_is_one_sample_of_that_weight),
 		cmocka_unit_test(periods_that_overstate_the_count_get_a_note),
 		cmocka_unit_test(a_thread_that_moves_is_not_called_multiplexed),
+		cmocka_unit_test(an_event_that_is_sampled_twice_is_right_or_refused),
 		cmocka_unit_test(mistakes_are_refused_with_their_cause),
 		cmocka_unit_test(a_running_process_gets_its_names_mappings_and_stacks),
 		cmocka_unit_test(recording_ends_with_its_process),
