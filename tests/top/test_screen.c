@@ -151,6 +151,8 @@ TEST(a_dumb_terminal_gets_plain_text)
 
 TEST(a_report_has_as_many_events_side_by_side_as_fit)
 {
+	if (strstr(shell("tally record -e faults,faults true").err, "sampled twice"))
+		SKIP_BECAUSE("this kernel cannot sample one event twice");
 	start("tally record -q -c 10 --call-graph dwarf,1K -e "
 	      "minor-faults,page-faults,faults,faults:u work pages=500 && "
 	      "tally report --top 1 --function touch_pages");
