@@ -105,7 +105,8 @@ struct tally_sampler_stream {
 	const char *pmu;
 	/*
 	 * Records always have IDENTIFIER, TID, TIME (CLOCK_MONOTONIC) and CPU, and samples IP too.
-	 * Only samples by frequency have PERIOD. An event that only counts has a period of 0.
+	 * Samples have PERIOD where it varies: by frequency, or at each hit of a tracepoint. An
+	 * event that only counts has a period of 0.
 	 */
 	const struct perf_event_attr *attr;
 	const uint64_t *ids;

@@ -122,7 +122,7 @@ static bool are_twins(const struct tl_stream *a, const struct tl_stream *b)
 		!(x->exclude_user | y->exclude_user) || !(x->exclude_kernel | y->exclude_kernel);
 	return a->sampled && b->sampled && a->sampled != b->sampled &&
 	       x->type == PERF_TYPE_SOFTWARE && y->type == PERF_TYPE_SOFTWARE &&
-	       x->config == y->config && x->config > PERF_COUNT_SW_TASK_CLOCK && share_a_mode &&
+	       x->config == y->config && !tl_is_timer(x) && share_a_mode &&
 	       (!a->set || !b->set || a->set == b->set);
 }
 
